@@ -23,7 +23,7 @@ from PIL import Image, ImageOps
 import faceproof
 from faceproof.datasets.manifest import read_manifest
 from faceproof.examples import CLEAN, MORPH
-from faceproof.models.runtime import thread_count
+from faceproof.models.threads import thread_count
 
 FACEPROOF = [sys.executable, "-m", "faceproof"]
 

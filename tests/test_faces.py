@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceproof.faces.crop import Region, crop
+from faceproof.faces.detect import confidence_in, detect_all, smallest_face
 from faceproof.faces.scene import find_faces, find_scene
 from faceproof.io.images import read_image
 from faceproof.types import Capture, Depth, Intrinsics
@@ -83,3 +84,41 @@ def test_real_photos_are_put_upright(folder, test_data):
     for turns, path in enumerate(sorted((test_data / folder).iterdir())[::12]):
         scene = find_scene(Capture(np.ascontiguousarray(np.rot90(read_image(path), -turns))))
         assert (len(scene.faces), scene.quarter_turns) == (1, turns % 4), path
+
+
+@given(st.floats(-500, 500), st.floats(-500, 500), st.floats(1, 900), st.floats(-3, 3))
+def test_from_picture_undoes_to_picture_and_scales_depth(x, y, side, angle):
+    region, points = Region(x, y, side, angle), np.array([[0.1, 0.9], [0.5, 0.2]])
+    placed = region.to_picture(points)
+    assert region.from_picture(placed) == pytest.approx(points)
+    with_depth = region.from_picture(np.column_stack([placed, [side, -side]]))
+    assert with_depth == pytest.approx(np.column_stack([points, [1, -1]]))
+
+
+@pytest.mark.parametrize("size", [(413, 531), (853, 480), (720, 1280), (2400, 500), (300, 1999)])
+@pytest.mark.parametrize("angle", [0, np.pi / 2])
+def test_candidates_lie_on_their_faces_in_a_picture_of_any_shape(portraits, size, angle):
+    width = 1.5 * smallest_face(blank(*size))
+    places = [np.array([width, width]), np.subtract(size, width)]
+    canvas = blank(*size)
+    for (rgb, face), place in zip(portraits, places, strict=False):
+        tile = crop(rgb, Region(*face.centre, 2 * face.width, -angle), round(2 * width))
+        left, top = (place - len(tile) / 2).clip(0).astype(int)
+        canvas[top : top + len(tile), left : left + len(tile)] = tile
+    found = [candidate.region for candidate in detect_all(canvas, angle)]
+    for place in places:
+        nearest = min(found, key=lambda region: np.hypot(*(place - (region.x, region.y))))
+        assert (nearest.x, nearest.y) == pytest.approx(place, abs=0.25 * width)
+        assert nearest.side == pytest.approx(1.15 * width, rel=0.3)
+        assert nearest.angle == pytest.approx(angle, abs=0.4)
+
+
+def test_a_face_taller_than_the_picture_is_found_beside_a_small_one(portraits):
+    canvas = paste(paste(blank(), portraits[0], 700, (450, 360)), portraits[1], 90, (1150, 300))
+    assert [face.width for face in find_faces(canvas)] == pytest.approx([700, 90], rel=0.1)
+
+
+def test_a_wide_box_around_a_face_is_not_confirmed_as_one(portraits):
+    canvas = paste(blank(), portraits[0], 100, (640, 360))
+    assert confidence_in(canvas, Region(640, 360, 110)) > 0.7
+    assert confidence_in(canvas, Region(640, 380, 290)) < 0.4

@@ -106,8 +106,8 @@ class Face:
     @cached_property
     def box(self) -> Box:
         """Left, top, right and bottom of the mesh. It may reach outside the picture."""
-        (left, top), (right, bottom) = self.mesh[:, :2].min(0), self.mesh[:, :2].max(0)
-        return float(left), float(top), float(right), float(bottom)
+        x, y, _ = self.mesh.T
+        return float(x.min()), float(y.min()), float(x.max()), float(y.max())
 
     @property
     def width(self) -> float:

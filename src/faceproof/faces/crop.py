@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from faceproof.types import Box, Face, Floats
 
+MIDDLE = (0.5, 0.5, 0)
+
 
 @dataclass(frozen=True)
 class Region:
@@ -32,34 +34,48 @@ class Region:
         half = self.side / 2
         return self.x - half, self.y - half, self.x + half, self.y + half
 
+    def enlarged(self, factor: float) -> "Region":
+        """The same place in the picture at `factor` times its size."""
+        return Region(factor * self.x, factor * self.y, factor * self.side, self.angle)
+
     def to_picture(self, points: Floats) -> Floats:
         """Picture coordinates of `points`, which run from 0 to 1 across the region."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         turn = self.side * np.array([[cos, sin], [-sin, cos]])
         return (points - 0.5) @ turn + (self.x, self.y)
 
+    def from_picture(self, points: Floats) -> Floats:
+        """The inverse of `to_picture`. A third column, depth, is only scaled."""
+        cos, sin, columns = math.cos(self.angle), math.sin(self.angle), points.shape[-1]
+        level = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])[:columns, :columns]
+        return (points - (self.x, self.y, 0)[:columns]) @ level / self.side + MIDDLE[:columns]
+
 
 def crop(
     image: NDArray[Any], region: Region, size: int, border: int = cv2.BORDER_REPLICATE
 ) -> NDArray[Any]:
     """`region` of `image` at `size` x `size`, without aliasing."""
-    # Halving by exact 2x2 means is several times quicker than one area resize.
     reach = region.side * (abs(math.cos(region.angle)) + abs(math.sin(region.angle))) / 2 + 2
     height, width = image.shape[:2]
     left, right = _span(region.x, reach, width)
     top, bottom = _span(region.y, reach, height)
-    patch, shrink = image[top:bottom, left:right], 1
-    while region.side / shrink > 1.5 * size and min(patch.shape[:2]) >= 2:
-        rows, columns = patch.shape[0] // 2, patch.shape[1] // 2
-        patch = cv2.resize(
-            patch[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA
-        )
-        shrink *= 2
+    patch, shrink = halved(image[top:bottom, left:right], region.side / size)
     centres = (np.array([[0, 0], [1, 0], [0, 1]]) + 0.5) / size
     origin, across, down = (region.to_picture(centres) - (left, top)) / shrink - 0.5
     matrix = np.column_stack([across - origin, down - origin, origin])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(patch, matrix, (size, size), flags=flags, borderMode=border)
+
+
+def halved(image: NDArray[Any], factor: float) -> tuple[NDArray[Any], int]:
+    """`image`, shrunk until the rest of `factor` needs no filter, and by how much."""
+    # Halving by exact 2x2 means is several times quicker than one area resize.
+    shrink = 1
+    while factor / shrink > 1.5 and min(image.shape[:2]) >= 2:
+        rows, columns = image.shape[0] // 2, image.shape[1] // 2
+        even = image[: 2 * rows, : 2 * columns]
+        image, shrink = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), 2 * shrink
+    return image, shrink
 
 
 def _span(centre: float, reach: float, limit: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faceproof.faces.crop import Region, crop
-from faceproof.faces.detect import Candidate, confidence_in
+from faceproof.faces.detect import UNMISTAKABLE, Candidate, confidence_in
 from faceproof.models.runtime import mediapipe_model
 from faceproof.types import Face, Pixels
 
@@ -15,14 +15,14 @@ MESH_MARGIN = 1.5
 QUARTER_TURN = math.pi / 2
 # The mesh model's presence logit is about 25 for a face the right way up, about 3 for the same
 # face upside down, and negative for other things. The detector's confidence tells far less.
-HOPELESS, PLAUSIBLE, LIKELY, SURE = -4.0, 0.0, 11.0, 16.0
+HOPELESS, PLAUSIBLE, LIKELY_IF_MASKED, LIKELY, SURE = -4.0, 0.0, 6.0, 11.0, 16.0
 # A face is taken to lie at another angle only if its presence there is higher by this much.
 TURN_ADVANTAGE = 5.0
 # A candidate under this confidence needs this presence, not only a plausible one.
 CONFIDENT, BEYOND_DOUBT = 0.4, 20.0
 # A mask lowers a real face's presence to that of a phantom in a shirt's folds. The detector tells
 # them apart when it looks again, framed by the mesh; it must be surer where the mesh is less so.
-UNMISTAKABLE, CONFIRMED, CONFIRMED_IF_IMPLAUSIBLE = 0.75, 0.5, 0.65
+CONFIRMED, CONFIRMED_IF_IMPLAUSIBLE = 0.5, 0.65
 
 FACE_OUTLINE = [
     10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 365, 379, 378, 400, 377,
@@ -39,6 +39,12 @@ class Fit:
     def quarter_turns(self) -> int:
         """How many anticlockwise quarter turns of the picture put this face upright."""
         return round(self.face.roll / QUARTER_TURN) % 4
+
+    @property
+    def settles_the_turn(self) -> bool:
+        """Whether this shows which way up the picture is. A mask leaves the detector sure."""
+        masked = self.face.confidence > UNMISTAKABLE and not self.quarter_turns
+        return self.presence > (LIKELY_IF_MASKED if masked else LIKELY)
 
 
 def fit_mesh(rgb: Pixels, candidate: Candidate) -> Fit | None:

@@ -1,19 +1,17 @@
 """A capture, turned upright, with every face in it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
 
 from faceproof.faces.crop import Region
 from faceproof.faces.detect import (
-    CROWDED_SHARE_OF_VIEW,
     SAME_FACE_DISTANCE,
     Candidate,
-    detect_large,
-    detect_small,
-    distinct,
+    detect_all,
+    detect_closer,
     same_face,
     smallest_face,
 )
@@ -27,10 +25,11 @@ from faceproof.faces.mesh import (
     fit_mesh,
 )
 from faceproof.models.runtime import mediapipe_model
+from faceproof.models.threads import side_by_side
 from faceproof.types import Capture, Face, Floats, Intrinsics, Pixels
 
 OVERLAP_DISTANCE = 0.65
-# Several faces, one under this many times the smallest width, call for a closer look.
+# No face, or several with one under this many times the smallest width, call for a closer look.
 NEARLY_SMALLEST = 1.5
 PERSON_MASK_SIZE = 256
 
@@ -74,7 +73,7 @@ def find_scene(capture: Capture) -> Scene:
     """Find the faces, turning a picture that lies sideways or upside down without a tag."""
     fits = _fit_all(capture.rgb)
     if turns := _turns_to_upright(capture.rgb, fits):
-        turned = _turn(capture, turns)
+        turned = turn_capture(capture, turns)
         if turned_faces := find_faces(turned.rgb):
             return Scene(turned, turned_faces, turns)
     return Scene(capture, _largest_first(fits))
@@ -86,18 +85,18 @@ def find_faces(rgb: Pixels) -> tuple[Face, ...]:
 
 
 def _fit_all(rgb: Pixels, angle: float = 0.0) -> list[Fit]:
-    fits = _with_new_faces(rgb, [], detect_large(rgb, angle) + detect_small(rgb, angle))
-    if len(fits) > 1 and min(fit.face.width for fit in fits) < NEARLY_SMALLEST * smallest_face(rgb):
-        fits = _with_new_faces(rgb, fits, detect_small(rgb, angle, CROWDED_SHARE_OF_VIEW))
+    fits = _with_new_faces(rgb, [], detect_all(rgb, angle))
+    small = any(fit.face.width < NEARLY_SMALLEST * smallest_face(rgb) for fit in fits)
+    if (small and len(fits) > 1) or not (fits or angle):
+        fits = _with_new_faces(rgb, fits, detect_closer(rgb, angle))
     return fits
 
 
 def _with_new_faces(rgb: Pixels, known: list[Fit], candidates: list[Candidate]) -> list[Fit]:
     fits = list(known)
-    for candidate in distinct(candidates):
-        if any(same_face(candidate.region, Region.around(fit.face, 1)) for fit in known):
-            continue
-        fit = fit_mesh(rgb, candidate)
+    taken = [Region.around(fit.face, 1) for fit in known]
+    new = [c for c in candidates if not any(same_face(c.region, region) for region in taken)]
+    for fit in side_by_side(partial(fit_mesh, rgb, candidate) for candidate in new):
         if fit and not any(_repeats(fit, other) for other in fits):
             fits.append(fit)
     return fits
@@ -119,7 +118,7 @@ def _turns_to_upright(rgb: Pixels, fits: list[Fit]) -> int:
     if upright >= SURE:
         return 0
     for turn in (1, 3, 2):
-        if any(fit.presence > LIKELY for fit in fits):
+        if any(fit.settles_the_turn for fit in fits):
             break
         fits = fits + _fit_all(rgb, turn * QUARTER_TURN)
     best = max(fits, key=lambda fit: fit.presence, default=None)
@@ -128,7 +127,10 @@ def _turns_to_upright(rgb: Pixels, fits: list[Fit]) -> int:
     return 0
 
 
-def _turn(capture: Capture, turns: int) -> Capture:
+def turn_capture(capture: Capture, turns: int) -> Capture:
+    """`capture` after this many anticlockwise quarter turns."""
+    if not turns:
+        return capture
     depth, camera = capture.depth, capture.intrinsics
     if depth:
         depth = replace(depth, values=np.ascontiguousarray(np.rot90(depth.values, turns)))

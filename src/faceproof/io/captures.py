@@ -26,7 +26,13 @@ def read_capture(
         capture = replace(capture, intrinsics=intrinsics)
     if depth is None:
         return capture
-    measured, upright = read_oriented_depth(depth, depth_near)
+    return with_depth(capture, image, *read_oriented_depth(depth, depth_near))
+
+
+def with_depth(
+    capture: Capture, image: ImageSource | Capture, measured: Depth, upright: bool
+) -> Capture:
+    """`capture`, read from `image`, with depth that a tag of its own may have put `upright`."""
     if not upright and not isinstance(image, Capture | np.ndarray):
         # Cameras tag the picture and leave the depth as the sensor read it.
         turned = _turn(measured, _orientation(image))

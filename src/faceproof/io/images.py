@@ -20,6 +20,9 @@ from faceproof.io.files import replacing
 from faceproof.types import Pixels
 
 register_heif_opener()
+# Once glibc has freed a block this large, it reuses the memory of smaller pictures. Until then each
+# gets fresh pages, which adds half to the time of reading it.
+np.empty(30 * 2**20, np.uint8)
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 

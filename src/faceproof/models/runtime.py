@@ -5,27 +5,24 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
 from numpy.typing import NDArray
 
 from faceproof.errors import require_extra
 from faceproof.models.store import weights_file
+from faceproof.models.threads import thread_count
 
 # Read once, when each library loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-_first_interpreter = threading.Lock()
+# Each shape of input has an interpreter of its own, of a few megabytes.
+SHAPES_KEPT = 12
 
-
-def thread_count() -> int:
-    """Threads for one inference. Worker pools set OMP_NUM_THREADS to each worker's share."""
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return int(share) if share.isdecimal() else min(cpu_count(), 4)
+_making_interpreter, _greeted = threading.Lock(), threading.Event()
 
 
 class OnnxModel:
@@ -50,34 +47,54 @@ class OnnxModel:
 
 
 class LiteModel:
-    """A one-input TFLite network. An interpreter holds state, so each thread gets its own."""
+    """A convolutional TFLite network, for pictures of any size that its strides divide."""
 
     def __init__(self, path: Path) -> None:
         self._content = path.read_bytes()
         self._local = threading.local()
 
     def __call__(self, tensor: NDArray[Any]) -> list[NDArray[Any]]:
-        local = self._local
-        if not hasattr(local, "interpreter"):
-            from ai_edge_litert.interpreter import Interpreter
+        # An interpreter holds state, so each thread has its own.
+        if not hasattr(self._local, "interpreter_for"):
+            self._local.interpreter_for = lru_cache(SHAPES_KEPT)(self._interpreter)
+        interpreter, inlet, outlets = self._local.interpreter_for(tensor.shape)
+        interpreter.set_tensor(inlet, tensor)
+        interpreter.invoke()
+        return [interpreter.get_tensor(outlet) for outlet in outlets]
 
-            with _without_greeting():
-                interpreter = Interpreter(model_content=self._content, num_threads=1)
-                interpreter.allocate_tensors()
-            local.input = interpreter.get_input_details()[0]["index"]
-            local.outputs = [output["index"] for output in interpreter.get_output_details()]
-            local.interpreter = interpreter
-        local.interpreter.set_tensor(local.input, tensor)
-        local.interpreter.invoke()
-        return [local.interpreter.get_tensor(index) for index in local.outputs]
+    def _interpreter(self, shape: tuple[int, ...]) -> tuple[Any, int, list[int]]:
+        from ai_edge_litert.interpreter import Interpreter
+
+        with _making_interpreter, _without_greeting():
+            interpreter = Interpreter(model_content=_reshaped(self._content, shape), num_threads=1)
+            inlet = interpreter.get_input_details()[0]["index"]
+            interpreter.resize_tensor_input(inlet, shape)
+            interpreter.allocate_tensors()
+        return interpreter, inlet, [output["index"] for output in interpreter.get_output_details()]
+
+
+def _reshaped(content: bytes, shape: tuple[int, ...]) -> bytes:
+    """The model with the sizes of its upsampling layers, which are constants, fitted to `shape`."""
+    from ai_edge_litert import schema_py_generated as schema
+
+    editable = bytearray(content)
+    model = schema.Model.GetRootAs(editable)
+    graph = model.Subgraphs(0)
+    trained = graph.Tensors(graph.Inputs(0)).ShapeAsNumpy()[1:3]
+    for layer in map(graph.Operators, range(graph.OperatorsLength())):
+        if layer.BuiltinOptionsType() == schema.BuiltinOptions.ResizeBilinearOptions:
+            size = model.Buffers(graph.Tensors(layer.Inputs(1)).Buffer()).DataAsNumpy().view("<i4")
+            size[:] = graph.Tensors(layer.Outputs(0)).ShapeAsNumpy()[1:3] * shape[1:3] // trained
+    return bytes(editable)
 
 
 @contextmanager
 def _without_greeting() -> Iterator[None]:
     """A process's first interpreter writes an INFO line to descriptor 2; no setting stops it."""
-    if sys.stderr is None or not _first_interpreter.acquire(blocking=False):
+    if sys.stderr is None or _greeted.is_set():
         yield
         return
+    _greeted.set()
     original = os.dup(2)
     with Path(os.devnull).open("wb") as nowhere:
         os.dup2(nowhere.fileno(), 2)

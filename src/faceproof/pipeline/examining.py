@@ -4,15 +4,17 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from faceproof.datasets.manifest import Sample
 from faceproof.detectors.base import Detector
 from faceproof.errors import FaceproofError, InputError, ModelError
-from faceproof.faces.scene import Scene, find_scene
-from faceproof.io.captures import read_capture
-from faceproof.io.depth import DepthNear
+from faceproof.faces.scene import Scene, find_scene, turn_capture
+from faceproof.io.captures import read_capture, with_depth
+from faceproof.io.depth import DepthNear, read_oriented_depth
 from faceproof.io.images import ImageSource, Page, read_pages
+from faceproof.models.threads import side_by_side
 from faceproof.recording.frames import is_recording, read_frames
 from faceproof.types import Capture, Face, Family, Finding, Intrinsics
 
@@ -41,8 +43,7 @@ def scenes_of(
     elif depth is None and intrinsics is None and not isinstance(image, Capture):
         scenes = (_page_scene(page, image) for page in read_pages(image, REDUCED_LONG_SIDE))
     else:
-        capture = read_capture(image, depth, depth_near=depth_near, intrinsics=intrinsics)
-        scenes = iter([find_scene(capture)])
+        scenes = iter([_capture_scene(image, depth, depth_near, intrinsics)])
     trusted = None if reference is None else _reference_scene(reference)
     for scene in scenes:
         yield replace(scene, reference=trusted)
@@ -90,6 +91,25 @@ def examine(detector: Detector, scene: Scene) -> list[tuple[Face, Finding]]:
 def describe(error: Exception) -> str:
     """One line for a user: our own message, or else the error's type and text."""
     return str(error) if isinstance(error, FaceproofError) else f"{type(error).__name__}: {error}"
+
+
+def _capture_scene(
+    image: ImageSource | Capture,
+    depth: ImageSource | None,
+    depth_near: DepthNear | None,
+    intrinsics: Intrinsics | None,
+) -> Scene:
+    def search() -> tuple[Capture, Scene]:
+        capture = read_capture(image, intrinsics=intrinsics)
+        return capture, find_scene(capture)
+
+    if depth is None:
+        return search()[1]
+    (capture, scene), stored = side_by_side(
+        [search, partial(read_oriented_depth, depth, depth_near)]
+    )
+    capture = with_depth(capture, image, *stored)
+    return replace(scene, capture=turn_capture(capture, scene.quarter_turns))
 
 
 def _page_scene(page: Page, source: ImageSource) -> Scene:

@@ -11,7 +11,8 @@ from torch import nn
 from faceproof.errors import ModelError
 from faceproof.metrics.rates import threshold_at_bpcer
 from faceproof.models.conversion import write_onnx
-from faceproof.models.runtime import OnnxModel, thread_count
+from faceproof.models.runtime import OnnxModel
+from faceproof.models.threads import thread_count
 from faceproof.training.cache import CachedSet
 from faceproof.training.method import Method
 from faceproof.types import Floats, Mode

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from faceproof.faces.crop import Region
+from faceproof.faces.crop import MIDDLE, Region
 from faceproof.types import EYE_CORNERS, Capture, Face, Floats
 
 # Faces are scaled to this distance between the eyes. Most adults are within a tenth of it.
@@ -49,12 +49,17 @@ def sample_region(
 
 def cells_of(points: Floats) -> NDArray[np.int32]:
     """The column and row of each point, given in millimetres from the middle of the grid."""
-    return np.clip(points[..., :2] / CELL_MM + CELLS / 2, 0, CELLS - 1).astype(np.int32)
+    return (points[..., :2] / CELL_MM + CELLS / 2).clip(0, CELLS - 1).astype(np.int32)
+
+
+def places_of(points: Floats) -> NDArray[np.int32]:
+    """Each point's index in the flattened grid."""
+    cells = cells_of(points)
+    return cells[..., 1] * CELLS + cells[..., 0]
 
 
 def values_at(grid: NDArray[Any], points: Floats) -> NDArray[Any]:
-    cells = cells_of(points)
-    return grid[cells[..., 1], cells[..., 0]]
+    return grid.take(places_of(points))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +85,7 @@ class FaceDepth:
             return None
         scale = nominal_scale(face)
         region = Region(*face.centre, CELLS * CELL_MM / scale, face.roll)
-        cos, sin = math.cos(face.roll), math.sin(face.roll)
-        level = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-        mesh = ((face.mesh - (*face.centre, 0)) @ level * scale).astype(np.float32)
+        mesh = ((region.from_picture(face.mesh) - MIDDLE) * CELLS * CELL_MM).astype(np.float32)
         grid = sample_region(depth.values, size, region, CELLS)
         on_face = values_at(grid, mesh)
         if not np.isfinite(on_face).any():

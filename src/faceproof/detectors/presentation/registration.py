@@ -44,7 +44,7 @@ MAX_MISFIT = 0.14
 MIN_FIT = 0.25
 MIRRORED = "it fits the picture better when mirrored"
 
-_STEPS = np.union1d(np.arange(-SEARCH_CELLS, SEARCH_CELLS + 1, 2), (-2, 0, 2))
+_STEPS = np.array(sorted([*range(-SEARCH_CELLS, SEARCH_CELLS + 1, 2), -2, 0, 2]))
 _ROW = CELLS + 2 * SEARCH_CELLS
 _SHIFTS = (_STEPS[:, None] * _ROW + _STEPS).ravel()
 _LENGTHS_MM = np.hypot(_STEPS[:, None], _STEPS).ravel() * CELL_MM
@@ -95,16 +95,16 @@ def measure_alignment(capture: Capture, depth: FaceDepth) -> Alignment | None:
     edges = np.pad(edges * inner, SEARCH_CELLS).ravel()
 
     places, directions = given
-    agreement = (directions.conj()[:, None] * edges[places[:, None] + _SHIFTS]).real
+    agreement = _agreement(edges, places, directions, _SHIFTS)
     rows, columns = np.subtract(np.divmod(places, _ROW), _ROW / 2)
     sector = ((np.arctan2(rows, columns) / math.tau + 0.5) * SECTORS).astype(int)
-    by_sector = (np.arange(SECTORS)[:, None] == sector).astype(np.float32) @ agreement
-    in_place, nearby = (by_sector[:, shifts].max(axis=1).sum() for shifts in (_SMALL, _MEDIUM))
+    # A larger or complex product would wake BLAS's threads, which then spin on the other cores.
+    by_sector = (np.arange(SECTORS)[:, None] == sector).astype(np.float32) @ agreement[:, _MEDIUM]
+    in_place = by_sector[:, _SMALL[_MEDIUM]].max(axis=1).sum()
+    nearby = by_sector.max(axis=1).sum()
     fits, mirrored = agreement.mean(axis=0), 0.0
     if flipped := _depth_edges(depth.mirrored_grid, inner):
-        places, directions = flipped
-        mirrored = (directions.conj() @ edges[places[:, None] + _SHIFTS[_SMALL]]).real.max()
-        mirrored /= len(places)
+        mirrored = _agreement(edges, *flipped, _SHIFTS[_SMALL]).mean(axis=0).max()
     # A picture with no edges along the outline says nothing against it.
     explained = in_place / nearby if nearby > MIN_GAIN * len(agreement) else 1.0
     misfit = (fits.max() - fits[_LENGTHS_MM <= IN_PLACE_MM].max()) / max(fits.max(), MIN_FIT)
@@ -120,6 +120,13 @@ def doubt(alignment: Alignment | None, nose_misfit: float) -> str | None:
     if alignment and alignment.mismatch > MAX_MISMATCH:
         return "it shows another outline"
     return None
+
+
+def _agreement(
+    edges: NDArray[Any], places: NDArray[Any], directions: NDArray[Any], shifts: NDArray[Any]
+) -> Floats:
+    """How well the picture's edges run along the depth's: a row a place, a column a shift."""
+    return (directions.conj()[:, None] * edges.take(places[:, None] + shifts)).real
 
 
 def _depth_edges(grid: Floats, inner: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:

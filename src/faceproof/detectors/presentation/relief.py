@@ -139,7 +139,9 @@ def _reliable_points(mesh: Floats) -> tuple[NDArray[np.intp], Floats]:
 
 def _shifted(depth: FaceDepth, points: Floats, shifts: Floats) -> Floats:
     """The surface at the points, a column for each shift. A hole keeps the unshifted value."""
-    moved = values_at(depth.surface, points[:, None, :2] + shifts)
+    steps, grid = np.unique(shifts, return_inverse=True)
+    columns, rows = cells_of(points[:, None, :2] + steps[:, None]).transpose(2, 0, 1)
+    moved = depth.surface.take((rows * CELLS)[:, grid[:, 1]] + columns[:, grid[:, 0]])
     return np.where(np.isnan(moved), values_at(depth.surface, points)[:, None], moved)
 
 
@@ -165,8 +167,9 @@ def _hollows(points: Floats, measured: Floats, weights: Floats) -> float:
     rise = (across[:, None] + down).reshape(-1, len(points))
 
     def behind_ball(z: Floats) -> Floats:
-        resting = (z + rise).min(axis=1, keepdims=True)
-        return z - (resting - rise).max(axis=0)
+        touching = rise + z
+        resting = touching.min(axis=1, keepdims=True)
+        return np.subtract(touching, resting, out=touching).min(axis=0)
 
     return float(np.average(behind_ball(measured), weights=weights * behind_ball(points[:, 2])))
 
