@@ -1,5 +1,6 @@
 """The command line: a thin layer over the Python API, which each command imports when it runs."""
 
+import gc
 import logging
 import sys
 import traceback
@@ -47,3 +48,6 @@ def main() -> None:
         # Python's own status for a crash, 1, would read as `attack`.
         traceback.print_exc()
         sys.exit(EXIT_ERROR)
+    finally:
+        # Spares Python a last search for garbage through every library that was loaded.
+        gc.freeze()

@@ -1,5 +1,6 @@
 """`faceproof check`."""
 
+import gc
 import json
 import logging
 import os
@@ -80,9 +81,13 @@ def check(
     if examples:
         _check_examples(options, as_json)
         return
+    # Imports leave little garbage, and looking for it is a tenth of a short run.
+    gc.disable()
     from faceproof.pipeline.examining import parse_intrinsics
     from faceproof.pipeline.folders import screen
 
+    gc.freeze()
+    gc.enable()
     camera = None if intrinsics is None else parse_intrinsics(intrinsics.split(","))
     options |= {"depth": depth, "reference": reference, "kind": kind, "workers": workers}
     options |= {"depth_near": depth_near, "intrinsics": camera}
