@@ -161,7 +161,7 @@ def test_the_papers_networks_export_torchs_scores(home, tmp_path, name, paramete
     network = method.network()
     assert sum(p.numel() for p in network.parameters()) == pytest.approx(parameters, rel=0.05)
     samples = cache_samples(read_manifest(home / "manifest.csv")[:3], method.preparer, tmp_path, 1)
-    batch = {key: torch.from_numpy(value) for key, value in next(samples.batches(3)).items()}
+    batch = {key: torch.from_numpy(value) for key, value in samples.__getitems__([0, 1, 2]).items()}
     torch.optim.swa_utils.update_bn([batch["pixels"]], network)
     assert method.loss(network, batch) > 0
     assert export_onnx(network, method, samples, tmp_path / "model.onnx") < 1e-3

@@ -1,6 +1,5 @@
 """Portraits cut to one framing, to be printed or to serve as a wearer's head."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,9 +40,7 @@ class Portrait:
         rgb = crop(scene.capture.rgb, region, SIZE)
         person = cv2.resize(person_mask(rgb), (SIZE, SIZE))
         alpha = (np.clip((person - 0.6) / 0.25, 0, 1) * 255).astype(np.uint8)
-        cos, sin = math.cos(region.angle), math.sin(region.angle)
-        turned = (face.mesh - (x, y, 0)) @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-        mesh = turned * SIZE / region.side + (SIZE / 2, SIZE / 2, 0)
+        mesh = SIZE * region.from_picture(face.mesh)
         return cls(np.dstack([rgb, alpha]), Face(mesh.astype(np.float32)))
 
     def as_print(self, *, background: bool) -> "Portrait":

@@ -16,7 +16,7 @@ from faceproof.datasets.manifest import write_manifest
 from faceproof.datasets.provenance import SET_FILE, SetDescription
 from faceproof.errors import FaceproofError, InputError
 from faceproof.io.files import replacing
-from faceproof.io.images import read_image
+from faceproof.io.images import find_images, read_image
 from faceproof.jobs import ordered_map
 
 Row = Mapping[str, Any]
@@ -50,6 +50,14 @@ def write_set(
     with open_set(folder, description):
         rows = run_stage(folder, "items", count, make, workers)
         return finish_set(folder, description, rows)
+
+
+def source_pictures(folder: Path) -> list[Path]:
+    """The faces in a user's folder, which may be a set with its contact sheet."""
+    pictures = [path for path in find_images(folder) if path.name != SHEET_NAME]
+    if not pictures:
+        raise InputError(f"{folder} is not a folder with pictures")
+    return pictures
 
 
 @contextmanager

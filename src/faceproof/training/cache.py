@@ -1,7 +1,7 @@
 """Samples prepared once into arrays on disk, so that epochs decode and crop nothing."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -53,10 +53,6 @@ class CachedSet:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "arrays"}
-
-    def batches(self, size: int) -> Iterator[Arrays]:
-        for start in range(0, len(self), size):
-            yield self.__getitems__(range(start, min(start + size, len(self))))
 
 
 def cache_samples(

@@ -11,9 +11,9 @@ import numpy as np
 from faceproof.errors import InputError
 from faceproof.faces.crop import Region, crop
 from faceproof.faces.scene import find_scene
-from faceproof.io.images import find_images, read_image
+from faceproof.io.images import read_image
 from faceproof.synth.generator import generator
-from faceproof.synth.writer import SHEET_NAME
+from faceproof.synth.writer import source_pictures
 from faceproof.types import Capture, Face, Pixels
 
 # Faces are found in a copy of about this size; the mesh model sees no more than that.
@@ -92,10 +92,7 @@ def stored_faces(folders: Sequence[Path], count: int | None, seed: int) -> list[
     """The pictures in `folders`, or `count` of them drawn at random."""
     found: list[Stored] = []
     for folder in map(Path.resolve, folders):
-        pictures = [path for path in find_images(folder) if path.name != SHEET_NAME]
-        if not pictures:
-            raise InputError(f"{folder} is not a folder with pictures")
-        for path in pictures:
+        for path in source_pictures(folder):
             name = path.relative_to(folder.parent).as_posix()
             found.append(Stored(str(path), name, path.lstat().st_size))
     if count is None:

@@ -140,7 +140,7 @@ def _irregularities(rgb: Pixels, face: Face) -> tuple[bool, bool, bool]:
 def _look(rgb: Pixels, face: Face) -> NDArray[np.float32]:
     """Shape, which holds pose and expression; colour; and edges, which show glasses and beards."""
     region = Region.around(face, 1.0, level=True)
-    shape = region_points(region, face.mesh[::6, :2])
+    shape = region.from_picture(face.mesh[::6, :2])
     small = crop(rgb, region, 64)
     colour = cv2.cvtColor(
         cv2.resize(small, (6, 6), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2LAB
@@ -150,12 +150,6 @@ def _look(rgb: Pixels, face: Face) -> NDArray[np.float32]:
     edges = cv2.resize(edges / (edges.mean() + 1e-3), (8, 8), interpolation=cv2.INTER_AREA)
     parts = [12 * shape.ravel(), colour[1:5, 1:5].ravel() / 150, 0.3 * edges.ravel()]
     return np.concatenate(parts).astype(np.float32)
-
-
-def region_points(region: Region, points: Floats) -> Floats:
-    """Picture coordinates as fractions of `region`: the inverse of `Region.to_picture`."""
-    origin, across, down = region.to_picture(np.array([[0, 0], [1, 0], [0, 1]]))
-    return (points - origin) @ np.linalg.inv([across - origin, down - origin])
 
 
 def _fitted_mask(rgb: Pixels) -> Pixels:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from faceproof.datasets.provenance import SetDescription, sources_of
 from faceproof.errors import InputError
-from faceproof.io.images import find_images, write_image
+from faceproof.io.images import write_image
 from faceproof.models.folder import fingerprint
 from faceproof.synth.generator import GENERATOR_SOURCE, generator
 from faceproof.synth.varied.bank import describe, save_pool
@@ -18,7 +18,7 @@ from faceproof.synth.varied.samples import (
     PoolFile,
     SampleMaker,
 )
-from faceproof.synth.writer import SHEET_NAME, Row, finish_set, open_set, run_over, run_stage
+from faceproof.synth.writer import Row, finish_set, open_set, run_over, run_stage, source_pictures
 from faceproof.types import Floats
 
 # One generated picture in this many lies midway between the styles of two others.
@@ -43,9 +43,6 @@ def varied_morphs(
     folders = [(Path(f), "train") for f in sources] + [(Path(f), "val") for f in held_out]
     given: list[Row] = []
     for number, (folder, split) in enumerate(folders):
-        pictures = [p for p in find_images(folder) if p.name != SHEET_NAME]
-        if not pictures:
-            raise InputError(f"{folder} holds no pictures")
         origin = f"{number + 1}-{folder.resolve().name}"
         given += [
             {
@@ -54,7 +51,7 @@ def varied_morphs(
                 "origin": origin,
                 "split": split,
             }
-            for path in pictures
+            for path in source_pictures(folder)
         ]
     description = SetDescription(
         title="Varied morphs",

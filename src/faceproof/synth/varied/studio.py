@@ -10,7 +10,7 @@ from numpy.random import Generator
 from faceproof.faces.crop import Region, crop
 from faceproof.io.images import read_image
 from faceproof.synth.varied import effects
-from faceproof.synth.varied.bank import MASK_SIZE, Source, region_points
+from faceproof.synth.varied.bank import MASK_SIZE, Source
 from faceproof.types import Face, Floats, Pixels
 
 # The frame, in face heights, and how far its centre lies above the face's.
@@ -91,7 +91,7 @@ def frame(rng: Generator, face: Face, size: int) -> tuple[Region, Floats]:
     side = FRAME * face.height * rng.uniform(0.97, 1.03)
     x, y = np.add(face.centre, face.height * (rng.normal(0, 0.012, 2) - (0, HEADROOM)))
     region = Region(x, y, side, face.roll + rng.normal(0, 0.02))
-    return region, size * region_points(region, face.mesh[:, :2])
+    return region, size * region.from_picture(face.mesh[:, :2])
 
 
 def _person(mask: Pixels, shape: tuple[int, ...], region: Region, size: int) -> Floats:
