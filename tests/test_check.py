@@ -12,6 +12,7 @@ from faceproof.errors import InputError
 from faceproof.examples import CLEAN, MORPH, TSHIRT
 from faceproof.io.images import read_image
 from faceproof.pipeline import examining
+from faceproof.types import Intrinsics
 
 UNRELATED = {"detector": "vit", "model": "0", "mode": "depth", "threshold": 0}
 
@@ -135,6 +136,23 @@ def test_a_large_jpeg_is_decoded_smaller_only_where_the_face_can_spare_it(side, 
     assert face.face.eye_distance == pytest.approx(expected.face.eye_distance, rel=0.02)
     overlay, expected_overlay = face.findings[0].overlay, expected.findings[0].overlay
     assert overlay.box == pytest.approx(expected_overlay.box, abs=side / 50)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_large_capture_is_decoded_smaller_with_its_camera_scaled_to_match(turns):
+    part = np.s_[:, 400:880]
+    rgb = cv2.resize(read_image(TSHIRT.picture)[part], None, fx=5, fy=5)
+    content = encode(np.rot90(rgb, turns), format="JPEG", quality=95)
+    depth = np.rot90(np.asarray(Image.open(TSHIRT.depth))[part], turns)
+    camera = Intrinsics(4600, 4600, *((1800, 1200) if turns else (1200, 1800)))
+    options = {"depth": depth, "intrinsics": camera}
+    assert next(examining.scenes_of(content, **options)).shrink == 2
+    reduced, whole = (faceproof.check(image, **options) for image in (content, read_image(content)))
+    assert [face.verdict for face in reduced.faces] == ["attack", "clear"]
+    for face, expected in zip(reduced.faces, whole.faces, strict=True):
+        assert face.box == pytest.approx(expected.box, abs=20)
+        sizes = [each.findings[0].measures["eye_distance_mm"] for each in (face, expected)]
+        assert sizes[0] == pytest.approx(sizes[1], rel=0.03)
 
 
 def test_the_annotation_marks_the_print_and_not_the_wearer(tmp_path):

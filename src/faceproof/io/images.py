@@ -54,12 +54,17 @@ class Page:
 
 def read_image(source: ImageSource) -> Pixels:
     """Upright RGB from a path, a file's bytes, a PIL image, or an RGB, RGBA or grey array."""
+    return read_page(source).rgb
+
+
+def read_page(source: ImageSource, long_side: int | None = None) -> Page:
+    """The only picture of a file, reduced as by `read_pages`."""
     if isinstance(source, np.ndarray):
-        return _from_array(source)
+        return Page(_from_array(source))
     with open_image(source) as image:
         if (count := len(_page_numbers(image))) > 1:
             raise InputError(f"the file holds {count} pictures where one is needed")
-        return _upright(image)
+        return _reduced(image, None if image is source else long_side)
 
 
 def read_pages(source: ImageSource, long_side: int | None = None) -> Iterator[Page]:
@@ -74,8 +79,7 @@ def read_pages(source: ImageSource, long_side: int | None = None) -> Iterator[Pa
     with open_image(source) as image:
         numbers = _page_numbers(image)
         if len(numbers) == 1:
-            shrink = _draft(image, long_side) if long_side and image is not source else 1
-            yield Page(_upright(image), shrink)
+            yield _reduced(image, None if image is source else long_side)
             return
         start = image.tell()
         for number in numbers:
@@ -160,11 +164,12 @@ def _page_numbers(image: Image.Image) -> list[int]:
     return numbers
 
 
-def _draft(image: Image.Image, long_side: int) -> int:
-    width, shrink = image.width, max(image.size) // long_side
+def _reduced(image: Image.Image, long_side: int | None) -> Page:
+    width, shrink = image.width, max(image.size) // long_side if long_side else 1
     if shrink > 1 and image.format in ("JPEG", "MPO") and min(image.size) >= shrink:
         image.draft(None, (image.width // shrink, image.height // shrink))
-    return round(width / image.width)
+    shrink = round(width / image.width)
+    return Page(_upright(image), shrink)
 
 
 def _upright(image: Image.Image) -> Pixels:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import cast
 
@@ -13,7 +13,7 @@ from faceproof.errors import FaceproofError, InputError, ModelError
 from faceproof.faces.scene import Scene, find_scene, turn_capture
 from faceproof.io.captures import read_capture, with_depth
 from faceproof.io.depth import DepthNear, read_oriented_depth
-from faceproof.io.images import ImageSource, Page, read_pages
+from faceproof.io.images import ImageSource, Page, read_page, read_pages
 from faceproof.models.threads import side_by_side
 from faceproof.recording.frames import is_recording, read_frames
 from faceproof.types import Capture, Face, Family, Finding, Intrinsics
@@ -99,17 +99,26 @@ def _capture_scene(
     depth_near: DepthNear | None,
     intrinsics: Intrinsics | None,
 ) -> Scene:
-    def search() -> tuple[Capture, Scene]:
-        capture = read_capture(image, intrinsics=intrinsics)
-        return capture, find_scene(capture)
-
-    if depth is None:
-        return search()[1]
-    (capture, scene), stored = side_by_side(
-        [search, partial(read_oriented_depth, depth, depth_near)]
+    scene, stored = side_by_side(
+        [
+            partial(_only_scene, image),
+            lambda: None if depth is None else read_oriented_depth(depth, depth_near),
+        ]
     )
-    capture = with_depth(capture, image, *stored)
+    # Depth and intrinsics are given for the picture as it was, before its faces turned it.
+    capture = turn_capture(scene.capture, -scene.quarter_turns % 4)
+    if intrinsics is not None:
+        reduced = Intrinsics(*(value / scene.shrink for value in astuple(intrinsics)))
+        capture = replace(capture, intrinsics=reduced)
+    if stored is not None:
+        capture = with_depth(capture, image, *stored)
     return replace(scene, capture=turn_capture(capture, scene.quarter_turns))
+
+
+def _only_scene(image: ImageSource | Capture) -> Scene:
+    if isinstance(image, Capture):
+        return find_scene(image)
+    return _page_scene(read_page(image, REDUCED_LONG_SIDE), image)
 
 
 def _page_scene(page: Page, source: ImageSource) -> Scene:
@@ -118,13 +127,13 @@ def _page_scene(page: Page, source: ImageSource) -> Scene:
     if page.shrink == 1 or width >= REDUCED_FACE_WIDTH:
         return replace(scene, shrink=page.shrink)
     needed = math.ceil(max(scene.capture.size) * REDUCED_FACE_WIDTH / width)
-    (larger,) = read_pages(source, needed)
+    larger = read_page(source, needed)
     return replace(find_scene(Capture(larger.rgb)), shrink=larger.shrink)
 
 
 def _reference_scene(reference: ImageSource) -> Scene:
     try:
-        return find_scene(read_capture(reference))
+        return _only_scene(reference)
     except InputError as error:
         raise InputError(f"reference: {error}") from error
 

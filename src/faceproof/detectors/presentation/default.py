@@ -59,7 +59,8 @@ class PresentationDetector(Detector):
             return self._from_colour(scene, face, None)
         if not covers_picture(capture.depth, capture.size):
             shapes = "it is {}x{} and the picture is {}x{}"
-            cause = shapes.format(*capture.depth.values.shape[::-1], *capture.size)
+            size = (scene.shrink * side for side in capture.size)
+            cause = shapes.format(*capture.depth.values.shape[::-1], *size)
             return self._from_colour(scene, face, UNREGISTERED.format(cause))
         finding = self._from_depth(scene, face)
         if finding is None:
