@@ -74,7 +74,9 @@ def _is_face(rgb: Pixels, fit: Fit) -> bool:
         return True
     if fit.presence > PLAUSIBLE:
         return fit.face.confidence > UNMISTAKABLE or _second_look(rgb, fit) > CONFIRMED
-    return fit.presence > HOPELESS and _second_look(rgb, fit) > CONFIRMED_IF_IMPLAUSIBLE
+    # Folded hands can pass a second look, but seldom the first as well.
+    worth_a_look = fit.presence > HOPELESS and fit.face.confidence > CONFIRMED
+    return worth_a_look and _second_look(rgb, fit) > CONFIRMED_IF_IMPLAUSIBLE
 
 
 def _second_look(rgb: Pixels, fit: Fit) -> float:
