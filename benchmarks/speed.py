@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -22,21 +23,23 @@ from PIL import Image, ImageOps
 
 import faceproof
 from faceproof.datasets.manifest import read_manifest
-from faceproof.examples import CLEAN, MORPH
+from faceproof.examples import CLEAN
 from faceproof.models.threads import thread_count
 
 FACEPROOF = [sys.executable, "-m", "faceproof"]
+CAPTURES = "720p captures"
 
 
 def make_inputs(folder):
     """For each kind of input, the files of `check`'s image and depth, for one or more photos.
 
-    An honest photo's time depends on whether the morph model's first view settles it, so the
-    documents are a spread of real ones.
+    A photo's time depends on whether the morph model's first view settles it, so the documents
+    are a spread of real ones, and of the morphs that most often need the second view.
     """
-    photos = sorted(Path(os.environ["FACEPROOF_TEST_DATA"], "morphs", "bonafide").glob("*.jpg"))[
-        ::3
-    ]
+    data = Path(os.environ["FACEPROOF_TEST_DATA"])
+    photos, spliced = (
+        sorted((data / "morphs" / name).glob("*.jpg"))[::3] for name in ("bonafide", "spliced")
+    )
     passports = [folder / photo.name for photo in photos]
     for photo, passport in zip(photos, passports, strict=True):
         small = Image.open(photo).resize((413, 531), Image.Resampling.LANCZOS)
@@ -44,7 +47,7 @@ def make_inputs(folder):
     inputs = {
         "413x531 passport photos": [{"image": path} for path in passports],
         "600x772 photos": [{"image": path} for path in photos],
-        "600x600 morph": [{"image": MORPH.picture}],
+        "600x772 spliced morphs": [{"image": path} for path in spliced],
     }
     face = Image.open(CLEAN.picture)
     large = np.asarray(ImageOps.pad(face, (4000, 6000), color="grey"), np.int16)
@@ -54,10 +57,17 @@ def make_inputs(folder):
     captures = read_manifest(faceproof.synth.tshirts(folder / "set", count=1))
     return inputs | {
         "24-megapixel photo": [{"image": phone}],
-        "720p captures with depth": [
-            {"image": s.path, "depth": s.file("depth")} for s in captures[:18]
+        CAPTURES: [{"image": s.path, "depth": s.file("depth")} for s in captures[:18]],
+        "Kinect captures, about 330x330": [
+            {"image": s.path, "depth": s.file("depth")}
+            for s in read_manifest(data / "depth" / "manifest.csv")[::27]
         ],
     }
+
+
+def decoded(cases):
+    """As a camera's own library hands them over."""
+    return [{name: np.asarray(Image.open(path)) for name, path in files.items()} for files in cases]
 
 
 def milliseconds(contenders, cases, least):
@@ -106,7 +116,7 @@ def tshirt_pipeline():
 
     from faceproof.detectors.presentation.depth_variance import depth_variance
     from faceproof.faces.crop import Region, crop
-    from faceproof.faces.detect import detect_large
+    from faceproof.faces.detect import FULL_RANGE
     from faceproof.faces.mesh import fit_mesh
     from faceproof.io.captures import read_capture
 
@@ -117,7 +127,8 @@ def tshirt_pipeline():
     def run(image, depth):
         capture = read_capture(image, depth)
         # The paper judges one face and does not search for small ones; `check` does both.
-        face = fit_mesh(capture.rgb, detect_large(capture.rgb)[0]).face
+        found = FULL_RANGE.search(capture.rgb, FULL_RANGE.size / max(capture.size), 0)
+        face = fit_mesh(capture.rgb, found[0]).face
         pixels = torch.from_numpy(crop(capture.rgb, Region.around(face, 1), 224))
         features = vit(pixels.permute(2, 0, 1)[None] / 127.5 - 1)
         return (features @ svm).item() > depth_variance(capture, face)
@@ -130,13 +141,17 @@ def papers(inputs, rounds):
 
     torch.set_num_threads(thread_count())
     smdd, tshirt = smdd_pipelines(), tshirt_pipeline()
-    print("| Input | The paper's pipeline | ms | `check`, ms | Speed-up |\n|---|---|--:|--:|--:|")
-    for name, cases in inputs.items():
-        pipelines = (tshirt if "depth" in cases[0] else smdd) | {"check": faceproof.check}
-        times = milliseconds(pipelines, cases, 1 if "megapixel" in name else rounds)
-        ours = times.pop("check")
-        for label, theirs in times.items():
-            print(f"| {name} | {label} | {theirs:.0f} | {ours:.0f} | {theirs / ours:.1f}x |")
+    fast = partial(faceproof.check, detectors=["morph-fast"])
+    print("| Input | The paper's quickest pipeline | ms | `check` | With `morph-fast` |")
+    print("|---|---|--:|--:|--:|")
+    for name, cases in (inputs | {f"{CAPTURES}, decoded": decoded(inputs[CAPTURES])}).items():
+        live = "depth" in cases[0]
+        theirs = tshirt if live else smdd
+        ours = {"check": faceproof.check} | ({} if live else {"fast": fast})
+        times = milliseconds(theirs | ours, cases, 1 if "megapixel" in name else rounds)
+        label = min(theirs, key=times.get)
+        cells = [f"{times[each]:.1f} ({times[label] / times[each]:.1f}x)" for each in ours]
+        print(f"| {name} | {label} | {times[label]:.0f} | " + " | ".join([*cells, ""][:2]) + " |")
 
 
 def interfaces(inputs, rounds):

@@ -17,7 +17,9 @@ from faceproof.pipeline.examining import scenes_of
 from faceproof.types import Depth, Family
 
 
-@pytest.fixture(scope="module", params=["morph", *registry.BUILT_IN, *registry.TRAINED])
+@pytest.fixture(
+    scope="module", params=["morph", "morph-fast", *registry.BUILT_IN, *registry.TRAINED]
+)
 def detector(request):
     try:
         return registry.load_detector(request.param)

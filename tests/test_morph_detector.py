@@ -69,3 +69,12 @@ def test_the_close_view_runs_only_where_it_could_matter(pictures, morphs):
 
     assert all(map(close_view_ran, morphs))
     assert not all(map(close_view_ran, pictures))
+
+
+def test_the_fast_model_agrees_on_plain_cases_and_settles_ghosting_in_one_view(pictures, morphs):
+    results = [faceproof.check(each, detectors=["morph-fast"]) for each in (*pictures, *morphs)]
+    assert [result.verdict for result in results] == [Verdict.CLEAR] * 8 + [Verdict.ATTACK] * 4
+    detector, face = load_detector("morph-fast"), find_faces(morphs[0])[0]
+    crops = [view.cut(morphs[0], face)[None] for view in (detector.wide, detector.close)]
+    _, ghosting, _, _, blend_map = detector.network(*crops)
+    assert ghosting > 8 and blend_map.size == 1

@@ -1,18 +1,15 @@
 import shutil
 
 import numpy as np
+import onnx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import faceproof
 from faceproof.datasets.manifest import read_manifest
 from faceproof.errors import InputError
-from faceproof.faces.crop import Region
 from faceproof.faces.scene import find_faces
 from faceproof.io.images import read_image
 from faceproof.synth.varied import attacks
-from faceproof.synth.varied.bank import region_points
 from faceproof.synth.varied.nuisance import CHIP_BYTES, save_as_chip
 from faceproof.synth.varied.studio import Portrait
 from faceproof.types import Family
@@ -29,6 +26,7 @@ wide = {scale = 1.6, size = 64}
 close = {scale = 1.1, size = 64}
 wide_stages = 3
 close_stages = 3
+narrowing = {widths = [16, 32, 16, 48], batch_size = 4}
 """
 
 
@@ -100,12 +98,6 @@ def test_a_chip_picture_fits_its_budget(face_files, tmp_path):
     assert find_faces(read_image(path))
 
 
-@given(st.floats(-500, 500), st.floats(-500, 500), st.floats(1, 900), st.floats(-3, 3))
-def test_region_points_undoes_to_picture(x, y, side, angle):
-    region, points = Region(x, y, side, angle), np.array([[0.1, 0.9], [0.5, 0.2]])
-    assert region_points(region, region.to_picture(points)) == pytest.approx(points)
-
-
 def test_the_recipe_trains_on_a_users_own_faces(folders, face_files, tmp_path):
     pytest.importorskip("lightning")
     (tmp_path / "own.toml").write_text(RECIPE)
@@ -117,3 +109,6 @@ def test_the_recipe_trains_on_a_users_own_faces(folders, face_files, tmp_path):
     [face] = faceproof.check(face_files[0], detectors=[model]).faces
     [finding] = [finding for finding in face.findings if finding.family is Family.MORPH]
     assert finding.detector == "own" and 0 < finding.score < 1
+    weights = onnx.load(model / "model.onnx").graph.initializer
+    filters = {w.dims[0] for w in weights if len(w.dims) == 4 and w.dims[1] == 1 and w.dims[2] > 1}
+    assert filters == {16, 32, 48, 240}

@@ -28,6 +28,7 @@ RUNNERS = {
 }
 # The papers' learnt methods. Their names mean a model folder in the package or in the store.
 TRAINED = ("inception", "mixfacenet", "pw-mad", "anomaly", "dv-ad-fusion", "vit", "cmfl")
+FAST_MORPH = "morph-fast"
 
 
 @cache
@@ -43,13 +44,13 @@ def load_detector(name: DetectorName) -> Detector:
 def _locate(name: DetectorName) -> Path:
     if name == "morph":
         return SHIPPED_MODELS / "morph"
-    if name in TRAINED:
+    if name in (FAST_MORPH, *TRAINED):
         stored = store_folder() / str(name)
         for folder in (Path(name), stored, SHIPPED_MODELS / str(name)):
             if folder.is_dir():
                 return folder
         raise ModelError(f"{name} is not trained yet: run `faceproof train {name} -o {stored}`")
     if not Path(name).is_dir():
-        known = ", ".join(["morph", *BUILT_IN, *TRAINED])
+        known = ", ".join(["morph", FAST_MORPH, *BUILT_IN, *TRAINED])
         raise InputError(f"{name} is neither a model folder nor one of: {known}")
     return Path(name)

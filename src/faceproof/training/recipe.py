@@ -60,7 +60,7 @@ class Recipe(Section):
         bare = self.model_copy(update={"options": self.options | names})
         return bare.model_dump(mode="json", exclude={"manifest"})
 
-    def with_optimisation(self, **settings: float | None) -> "Recipe":
+    def with_optimisation(self, **settings: float | str | None) -> "Recipe":
         """A copy in which those of `settings` that are not None replace the recipe's."""
         given = {name: value for name, value in settings.items() if value is not None}
         optimisation = validated(Optimisation, self.optimisation.model_dump() | given, self.name)
