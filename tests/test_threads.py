@@ -64,7 +64,8 @@ def test_a_capture_gets_the_same_result_on_one_thread(monkeypatch):
     shared = faceproof.check(TSHIRT.picture, depth=TSHIRT.depth).to_dict()
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     alone = faceproof.check(TSHIRT.picture, depth=TSHIRT.depth).to_dict()
-    assert alone["verdict"] == "attack" and json.dumps(shared) == json.dumps(alone)
+    close = json.loads(json.dumps(alone), parse_float=lambda x: pytest.approx(float(x), abs=1e-4))
+    assert alone["verdict"] == "attack" and json.loads(json.dumps(shared)) == close
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

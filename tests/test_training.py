@@ -158,6 +158,7 @@ def test_two_processes_make_one_model(home, tmp_path):
 @pytest.mark.parametrize(("name", "parameters"), [("inception", 21.8e6), ("mixfacenet", 2.7e6)])
 def test_the_papers_networks_export_torchs_scores(home, tmp_path, name, parameters):
     method = method_for(read_recipe(name).model_copy(update={"options": {"size": 112}}))
+    torch.manual_seed(0)
     network = method.network()
     assert sum(p.numel() for p in network.parameters()) == pytest.approx(parameters, rel=0.05)
     samples = cache_samples(read_manifest(home / "manifest.csv")[:3], method.preparer, tmp_path, 1)

@@ -115,7 +115,7 @@ def detect_all(rgb: Pixels, angle: float = 0.0) -> list[Candidate]:
     short_side, long_side = sorted(rgb.shape[:2])
     whole, fine = FULL_RANGE.size / long_side, SMALLEST_SEEN / smallest_face(rgb)
     small, shrink = halved(rgb, 1 / max(whole, fine))
-    # Either network alone misses a small face in a hundred, but seldom the same one.
+    # Each network alone misses some small faces, but seldom the same ones.
     looks = [(SHORT_RANGE, fine)] * (fine > whole) + [(FULL_RANGE, whole)]
     searches = (partial(each.search, small, shrink * scale, angle) for each, scale in looks)
     found = [candidate for candidates in side_by_side(searches) for candidate in candidates]

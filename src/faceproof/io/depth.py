@@ -122,7 +122,7 @@ def _one_channel(stored: NDArray[Any]) -> NDArray[Any]:
 
 def _interpret(stored: NDArray[Any], near: DepthNear | None) -> Depth:
     values = np.array(stored, np.float32, order="C")
-    np.copyto(values, np.nan, where=(stored <= 0) | (stored >= SATURATED))
+    np.copyto(values, np.nan, where=(values <= 0) | (values >= SATURATED))
     farthest = np.fmax.reduce(values, axis=None)
     if not farthest <= 255:
         return Depth(_in_millimetres(values) if stored.dtype.kind == "f" else values)

@@ -52,14 +52,9 @@ def cells_of(points: Floats) -> NDArray[np.int32]:
     return (points[..., :2] / CELL_MM + CELLS / 2).clip(0, CELLS - 1).astype(np.int32)
 
 
-def places_of(points: Floats) -> NDArray[np.int32]:
-    """Each point's index in the flattened grid."""
-    cells = cells_of(points)
-    return cells[..., 1] * CELLS + cells[..., 0]
-
-
 def values_at(grid: NDArray[Any], points: Floats) -> NDArray[Any]:
-    return grid.take(places_of(points))
+    cells = cells_of(points)
+    return grid.take(cells[..., 1] * CELLS + cells[..., 0])
 
 
 @dataclass(frozen=True, eq=False)

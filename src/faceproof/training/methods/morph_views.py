@@ -120,7 +120,7 @@ class Distillation(MorphViewsMethod):
         self.start = copy.deepcopy(self.teacher)
         self.teacher.requires_grad_(False)
         rows = np.random.default_rng(recipe.seed).permutation(len(train))[:FITTING_SAMPLES]
-        pixels = torch.from_numpy(train.__getitems__(rows)[view])
+        pixels = torch.from_numpy(train.__getitems__(rows.tolist())[view])
         self.start.trunk = narrowed(self.teacher.trunk, narrowing.widths, standardised(pixels))
 
     def network(self) -> nn.Module:
