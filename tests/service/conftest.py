@@ -1,0 +1,38 @@
+"""Fixtures import `serving` late: without the serve extra it skips, which a conftest cannot."""
+
+import pytest
+
+from faceproof.examples import CLEAN
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    from .serving import running
+
+    options = "--queue=1", "--max-megabytes=4", "--max-megapixels=2"
+    with running(tmp_path_factory.mktemp("open"), *options) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def keyed(tmp_path_factory):
+    """With a key, and a profile under which every document photo is a morph."""
+    from faceproof.detectors.registry import load_detector
+
+    from .serving import KEY, running
+
+    folder = tmp_path_factory.mktemp("keyed")
+    (folder / "key").write_text(KEY + "\n")
+    morph = load_detector("morph")
+    (folder / "profile.toml").write_text(
+        f'[[thresholds]]\ndetector = "{morph.name}"\nmodel = "{morph.model}"\n'
+        'mode = "colour"\nthreshold = -1.0\n'
+    )
+    options = f"--api-key-file={folder / 'key'}", f"--profile={folder / 'profile.toml'}"
+    with running(folder, *options) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def photo():
+    return CLEAN.picture.read_bytes()
