@@ -19,7 +19,7 @@ from faceproof.faces.detect import (
     SMALLEST_SEEN,
     detect_all,
 )
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 
 WIDTH, HEIGHT = 1280, 720
 FINE = SMALLEST_SEEN / SMALLEST_FACE

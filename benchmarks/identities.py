@@ -19,9 +19,9 @@ from sklearn.linear_model import RidgeCV
 from faceproof.datasets.manifest import read_manifest
 from faceproof.faces.matching.dlib_resnet import SAME_PERSON_DISTANCE, dlib_resnet
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
-from faceproof.synth.attributes import measure
+from faceproof.media.images import read_image
 from faceproof.synth.identity_set import VARIATIONS
+from faceproof.synth.sources.attributes import measure
 from faceproof.types import Floats
 
 

@@ -11,10 +11,10 @@ from PIL import Image
 import faceproof
 from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.detectors.registry import load_detector
-from faceproof.io.images import read_image, write_image
 from faceproof.jobs import ordered_map
-from faceproof.synth.varied import effects
-from faceproof.synth.varied.nuisance import print_and_scan, save_as_chip
+from faceproof.media.images import read_image, write_image
+from faceproof.synth.morph_sets.varied import effects
+from faceproof.synth.morph_sets.varied.nuisance import print_and_scan, save_as_chip
 from faceproof.types import Mode
 
 SPECIES = ("opencv", "facemorpher", "template", "spliced")

@@ -22,8 +22,8 @@ import numpy as np
 import faceproof
 from faceproof.faces.landmarks68 import landmarks68
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
-from faceproof.synth.morphing import frame_points, morph, triangulate
+from faceproof.media.images import read_image
+from faceproof.synth.morph_sets.morphing import frame_points, morph, triangulate
 
 FACES = Path(__file__).parent.parent / "tests" / "faces"
 PAPER_FACES = 500_000

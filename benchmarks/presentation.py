@@ -8,6 +8,7 @@ Diffusion portraits, without the wearers of the composited T-shirt set.
 
 import argparse
 import os
+import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -21,11 +22,13 @@ from faceproof.datasets.manifest import read_manifest
 from faceproof.decision.verdicts import combine_faces, judge
 from faceproof.detectors.registry import load_detector
 from faceproof.faces.scene import find_scene
-from faceproof.io.captures import read_capture
+from faceproof.media.captures import read_capture
 from faceproof.pipeline.examining import examine
-from faceproof.synth import body_cases
-from faceproof.synth.relief_cases import SURFACES, simulate_depth
 from faceproof.types import Capture, Depth, Kind, Verdict
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `tools`
+from tools import body_cases
+from tools.relief_cases import SURFACES, simulate_depth
 
 DATA = Path(os.environ["FACEPROOF_TEST_DATA"])
 VERDICTS = (Verdict.ATTACK, Verdict.INCONCLUSIVE, Verdict.CLEAR)

@@ -18,7 +18,7 @@ from faceproof.decision.verdicts import judge
 from faceproof.detectors.morph import differential
 from faceproof.detectors.registry import load_detector
 from faceproof.faces.scene import find_scene
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 from faceproof.report import Cell, Percent, Table
 from faceproof.types import Capture, Family, Finding, Floats, Kind, Mode, Pixels, Verdict
 

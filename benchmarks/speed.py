@@ -114,11 +114,11 @@ def tshirt_pipeline():
     import timm
     import torch
 
-    from faceproof.detectors.presentation.depth_variance import depth_variance
+    from faceproof.detectors.papers.depth_variance import depth_variance
     from faceproof.faces.crop import Region, crop
     from faceproof.faces.detect import FULL_RANGE
     from faceproof.faces.mesh import fit_mesh
-    from faceproof.io.captures import read_capture
+    from faceproof.media.captures import read_capture
 
     vit = timm.create_model("vit_base_patch16_224", num_classes=0).eval()
     svm = torch.randn(vit.num_features)

@@ -13,7 +13,7 @@ from faceproof.datasets.manifest import read_manifest
 from faceproof.detectors.morph.differential import TYPICAL_FACE_FILE
 from faceproof.faces.matching.dlib_resnet import dlib_resnet
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 
 pictures = (read_image(sample.path) for sample in read_manifest(sys.argv[1]))
 descriptors = [dlib_resnet().embed(rgb, face) for rgb in pictures for face in find_faces(rgb)[:1]]

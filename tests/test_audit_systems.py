@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import faceproof
-from faceproof.audit import bonafide, face_detection
-from faceproof.audit.morph_rates import attack_potential
-from faceproof.audit.roles import is_on_torso
+from faceproof.audit.systems import bonafide, face_detection
+from faceproof.audit.systems.morph_rates import attack_potential
+from faceproof.audit.systems.roles import is_on_torso
 from faceproof.cli import build_app
 from faceproof.datasets.manifest import read_manifest, write_manifest
 from faceproof.errors import InputError
-from faceproof.faces.finders import Detection
+from faceproof.faces.baselines.finders import Detection
 from faceproof.faces.matching.dlib_resnet import DlibResnet
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image, write_image
-from faceproof.io.tables import write_csv
-from faceproof.synth.morphing import morph
+from faceproof.media.images import read_image, write_image
+from faceproof.synth.morph_sets.morphing import morph
+from faceproof.tables.read import write_csv
 
 UPPER, LOWER = "130 60 270 210", "90 340 310 600"
 

@@ -15,10 +15,10 @@ from PIL import Image
 import faceproof
 from faceproof.datasets.manifest import read_manifest
 from faceproof.errors import InputError
-from faceproof.io.images import read_image
-from faceproof.recording import isolation
+from faceproof.media import isolation
+from faceproof.media.frames import read_frames
+from faceproof.media.images import read_image
 from faceproof.recording.archive import Archive
-from faceproof.recording.frames import read_frames
 from faceproof.types import Capture, Depth, Intrinsics
 
 rs = pytest.importorskip("pyrealsense2", exc_type=ImportError)

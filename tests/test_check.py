@@ -10,7 +10,7 @@ from faceproof.decision.profile import Profile
 from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError
 from faceproof.examples import CLEAN, MORPH, TSHIRT
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 from faceproof.pipeline import examining
 from faceproof.types import Intrinsics
 

@@ -12,7 +12,7 @@ from PIL import Image
 from faceproof import examples
 from faceproof.cli import main
 from faceproof.examples import CLEAN, MORPH, TSHIRT
-from faceproof.pipeline import folders
+from faceproof.pipeline import batch
 
 COMMAND = [sys.executable, "-m", "faceproof", "check"]
 
@@ -134,7 +134,7 @@ def test_annotations_overwrite_neither_inputs_nor_each_other(check):
 
 
 def test_a_crash_on_one_input_is_its_error_and_a_stopped_run_resumes(check, monkeypatch):
-    real_check, seen = folders.check, []
+    real_check, seen = batch.check, []
 
     def flaky(path, **options):
         seen.append(Path(path).stem)
@@ -144,7 +144,7 @@ def test_a_crash_on_one_input_is_its_error_and_a_stopped_run_resumes(check, monk
             raise MemoryError
         return real_check(path, **options)
 
-    monkeypatch.setattr(folders, "check", flaky)
+    monkeypatch.setattr(batch, "check", flaky)
     names = sorted(map(str, Path().glob("*.jpg")))
     assert check(*names, "-o", "out.jsonl")[0] == 130
     assert check(*names, "-o", "out.jsonl")[0] == 1

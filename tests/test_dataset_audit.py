@@ -3,8 +3,8 @@ import pytest
 from PIL import Image, ImageOps
 
 import faceproof
-from faceproof.audit.crossings import crossing_pictures
-from faceproof.audit.giveaways import Rule, candidate_rules, p_value, strongest
+from faceproof.audit.leakage.crossings import crossing_pictures
+from faceproof.audit.leakage.giveaways import Rule, candidate_rules, p_value, strongest
 from faceproof.datasets.manifest import Sample, write_manifest
 from faceproof.errors import InputError
 

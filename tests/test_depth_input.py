@@ -10,9 +10,9 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageOps
 
 from faceproof.errors import InputError
-from faceproof.io import depth as depth_module
-from faceproof.io.captures import covers_picture, read_capture
-from faceproof.io.depth import ORIENTATION, read_depth
+from faceproof.media import depth as depth_module
+from faceproof.media.captures import covers_picture, read_capture
+from faceproof.media.depth import ORIENTATION, read_depth
 from faceproof.types import Capture, Depth, Intrinsics
 
 MILLIMETRES = (600 + np.arange(48 * 64).reshape(48, 64) % 701).astype(np.uint16)

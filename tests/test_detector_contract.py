@@ -12,7 +12,7 @@ import pytest
 from faceproof.detectors import registry
 from faceproof.errors import ModelError
 from faceproof.examples import CLEAN, TSHIRT
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 from faceproof.pipeline.examining import scenes_of
 from faceproof.types import Depth, Family
 

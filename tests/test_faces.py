@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from faceproof.faces.crop import Region, crop
 from faceproof.faces.detect import confidence_in, detect_all, smallest_face
 from faceproof.faces.scene import find_faces, find_scene
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 from faceproof.types import Capture, Depth, Intrinsics
 
 

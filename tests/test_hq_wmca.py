@@ -5,7 +5,7 @@ import pytest
 
 from faceproof.datasets.hq_wmca import read_hq_wmca
 from faceproof.errors import InputError
-from faceproof.io.captures import read_capture
+from faceproof.media.captures import read_capture
 
 h5py = pytest.importorskip("h5py")
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, TiffImagePlugin
 
 from faceproof.errors import InputError
-from faceproof.io import images
-from faceproof.io.images import read_image, read_pages
+from faceproof.media import images
+from faceproof.media.images import read_image, read_pages
 
 FORMATS = ["JPEG", "PNG", "JPEG2000", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "PPM"]
 ORIENTATION = 0x0112

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
 
 from faceproof.errors import InputError, MissingExtraError
+from faceproof.faces.baselines.finders import load_finder
 from faceproof.faces.crop import Region
-from faceproof.faces.finders import load_finder
 from faceproof.faces.matching.align import ARCFACE_TEMPLATE, aligned_region
 from faceproof.faces.matching.base import Picture, SampleError
 from faceproof.faces.matching.registry import load_matcher
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image, write_image
+from faceproof.media.images import read_image, write_image
 
 
 def save_network(path, nodes, constants, input_shape, outputs):

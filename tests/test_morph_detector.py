@@ -5,8 +5,8 @@ import pytest
 import faceproof
 from faceproof.detectors.registry import load_detector
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
-from faceproof.synth.morphing import morph
+from faceproof.media.images import read_image
+from faceproof.synth.morph_sets.morphing import morph
 from faceproof.types import Family, Verdict
 
 

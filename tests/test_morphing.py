@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceproof.faces.landmarks68 import OUTER_LIPS, landmarks68
-from faceproof.faces.quality import face_quality
+from faceproof.faces.portrait_quality import face_quality
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
-from faceproof.synth.morphing import morph, warp_to
-from faceproof.synth.smdd.artefacts import artefact_in
+from faceproof.media.images import read_image
+from faceproof.synth.morph_sets.morphing import morph, warp_to
+from faceproof.synth.morph_sets.smdd.artefacts import artefact_in
 
 DLIB_PREDICTOR = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 

@@ -7,7 +7,7 @@ import torch
 
 from faceproof.detectors.morph.views import View
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 from faceproof.training.methods.morph_network import Branch, Options, standardised
 from faceproof.training.methods.narrowing import folded, narrowed
 

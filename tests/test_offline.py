@@ -19,7 +19,7 @@ from faceproof.examples import EXAMPLES
 assert all(faceproof.check(e.picture, depth=e.depth).faces for e in EXAMPLES)
 """
 GENERATE = """
-from faceproof.synth.generator import generator
+from faceproof.synth.sources.generator import generator
 generator().style(0, 0)
 """
 

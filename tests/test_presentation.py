@@ -12,22 +12,22 @@ import faceproof
 from faceproof import metrics
 from faceproof.datasets.manifest import read_manifest
 from faceproof.decision.verdicts import combine_faces, judge
-from faceproof.detectors.presentation import body
-from faceproof.detectors.presentation.cue import Cue, combined_score, suspicion
-from faceproof.detectors.presentation.depth_variance import depth_variance
+from faceproof.detectors.papers.depth_variance import depth_variance
+from faceproof.detectors.presentation.cues import body
+from faceproof.detectors.presentation.cues.cue import Cue, combined_score, suspicion
 from faceproof.detectors.presentation.face_depth import nominal_scale
 from faceproof.detectors.registry import load_detector
 from faceproof.faces.crop import Region
 from faceproof.faces.detect import Candidate
 from faceproof.faces.mesh import fit_mesh
 from faceproof.faces.scene import find_scene
-from faceproof.io.captures import read_capture
+from faceproof.media.captures import read_capture
 from faceproof.pipeline.examining import examine
-from faceproof.synth.body_cases import one_before_another
-from faceproof.synth.portraits import Portrait
-from faceproof.synth.relief_cases import SURFACES, simulate_depth
-from faceproof.synth.scene3d import studio
+from faceproof.synth.sources.portraits import Portrait
+from faceproof.synth.tshirt_sets.scene3d import studio
 from faceproof.types import Capture, Depth, Intrinsics, Kind, Mode, Verdict
+from tools.body_cases import one_before_another
+from tools.relief_cases import SURFACES, simulate_depth
 
 DETECTOR = load_detector("presentation")
 

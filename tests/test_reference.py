@@ -9,9 +9,9 @@ from faceproof.detectors.morph import differential
 from faceproof.detectors.morph.differential import Likeness, combine, with_reference
 from faceproof.faces.matching.dlib_resnet import dlib_resnet
 from faceproof.faces.scene import Scene, find_scene
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 from faceproof.models import downloads
-from faceproof.synth.morphing import morph
+from faceproof.synth.morph_sets.morphing import morph
 from faceproof.types import Capture, Family, Finding, Kind, Mode, Verdict
 
 THRESHOLDS = {Mode.REFERENCE: differential.REFERENCE_THRESHOLD}

@@ -7,13 +7,13 @@ import faceproof
 from faceproof.datasets.manifest import read_manifest
 from faceproof.faces.matching.dlib_resnet import SAME_PERSON_DISTANCE, dlib_resnet
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
-from faceproof.synth.attributes import measure
-from faceproof.synth.casting import PRINTS, cast, generated_people
-from faceproof.synth.generator import generator
+from faceproof.media.images import read_image
 from faceproof.synth.identity_set import VARIATIONS
 from faceproof.synth.latent.boundaries import ATTRIBUTES, KINDS, boundaries, person_style
 from faceproof.synth.latent.fitting import fit_boundaries
+from faceproof.synth.sources.attributes import measure
+from faceproof.synth.sources.generator import generator
+from faceproof.synth.tshirt_sets.casting import PRINTS, cast, generated_people
 
 
 def seen(path):

@@ -15,10 +15,10 @@ from PIL import Image
 
 from faceproof.datasets.manifest import read_manifest
 from faceproof.errors import FaceproofError, InputError
-from faceproof.io.images import read_image, write_image
+from faceproof.media.images import read_image, write_image
 from faceproof.synth import morphs
-from faceproof.synth.smdd.plan import FEWEST_FACES, make_plan
-from faceproof.synth.smdd.portraits import Generated, Portrait
+from faceproof.synth.morph_sets.smdd.plan import FEWEST_FACES, make_plan
+from faceproof.synth.morph_sets.smdd.portraits import Generated, Portrait
 
 SIZE = 128
 

@@ -10,15 +10,15 @@ import faceproof
 from faceproof.datasets.manifest import read_manifest, write_manifest
 from faceproof.errors import InputError
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image, write_image
+from faceproof.media.images import read_image, write_image
 from faceproof.pipeline.examining import scene_of_sample
-from faceproof.synth.attributes import head_angles
-from faceproof.synth.casting import Cast, people_in
-from faceproof.synth.scene3d import studio
-from faceproof.synth.scene3d.canvas import Canvas, Light
-from faceproof.synth.scene3d.geometry import Extent, Pose, Relief
-from faceproof.synth.scene3d.sensor import sense_depth
-from faceproof.synth.tshirt_set import plan_sittings
+from faceproof.synth.sources.attributes import head_angles
+from faceproof.synth.tshirt_sets.build import plan_sittings
+from faceproof.synth.tshirt_sets.casting import Cast, people_in
+from faceproof.synth.tshirt_sets.scene3d import studio
+from faceproof.synth.tshirt_sets.scene3d.canvas import Canvas, Light
+from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, Pose, Relief
+from faceproof.synth.tshirt_sets.scene3d.sensor import sense_depth
 from faceproof.types import Intrinsics
 
 

@@ -15,14 +15,14 @@ import torch
 
 import faceproof
 from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
-from faceproof.detectors.morph.smdd import PaperCrop
+from faceproof.detectors.papers.smdd import PaperCrop
 from faceproof.errors import InputError, ModelError
-from faceproof.faces import mtcnn
-from faceproof.faces.cr_fiqa import cr_fiqa_network, cr_fiqa_score
+from faceproof.faces.baselines import mtcnn
+from faceproof.faces.baselines.cr_fiqa import cr_fiqa_network, cr_fiqa_score
 from faceproof.faces.landmarks68 import landmarks68
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image, write_image
-from faceproof.synth.morphing import morph
+from faceproof.media.images import read_image, write_image
+from faceproof.synth.morph_sets.morphing import morph
 from faceproof.training.cache import cache_samples
 from faceproof.training.export import export_onnx
 from faceproof.training.method import method_for
@@ -233,7 +233,7 @@ def test_the_papers_crop_takes_thumbnails_and_refuses_a_wall(face_files):
 
 def test_cr_fiqa_runs_a_checkpoint_in_the_authors_format(face_files, tmp_path, monkeypatch):
     """The real weights come only from their authors, so this narrow network has random ones."""
-    from faceproof.faces.cr_fiqa_network import _shaped_like
+    from faceproof.faces.baselines.cr_fiqa_network import _shaped_like
 
     widths = {"conv1.weight": 4, "fc.weight": 8, "layer2.1.conv1.weight": 6}
     widths |= {f"layer{n}.0.conv1.weight": 2 + 2 * n for n in (1, 2, 3, 4)}

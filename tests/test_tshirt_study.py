@@ -17,8 +17,8 @@ from sklearn.svm import OneClassSVM
 import faceproof
 from faceproof import metrics
 from faceproof.datasets.manifest import read_manifest, write_manifest
-from faceproof.detectors.presentation.depth_variance import depth_variance
-from faceproof.detectors.presentation.paper_inputs import FaceCrop
+from faceproof.detectors.papers.depth_variance import depth_variance
+from faceproof.detectors.papers.tfpa_inputs import FaceCrop
 from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError, ModelError
 from faceproof.pipeline.examining import scene_of_sample

@@ -8,10 +8,10 @@ import faceproof
 from faceproof.datasets.manifest import read_manifest
 from faceproof.errors import InputError
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
-from faceproof.synth.varied import attacks
-from faceproof.synth.varied.nuisance import CHIP_BYTES, save_as_chip
-from faceproof.synth.varied.studio import Portrait
+from faceproof.media.images import read_image
+from faceproof.synth.morph_sets.varied import attacks
+from faceproof.synth.morph_sets.varied.nuisance import CHIP_BYTES, save_as_chip
+from faceproof.synth.morph_sets.varied.studio import Portrait
 from faceproof.types import Family
 
 RECIPE = """

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceproof.errors import InputError
-from faceproof.recording import frames, video
-from faceproof.recording.frames import is_recording, read_frames, spread
+from faceproof.media import frames, video
+from faceproof.media.frames import is_recording, read_frames, spread
 
 av = pytest.importorskip("av")
 

@@ -6,10 +6,10 @@ __version__ = "0.1.0"
 
 __all__, __getattr__ = lazy_names(
     {
-        "check": "faceproof.pipeline.checking:check",
-        "check_many": "faceproof.pipeline.folders:check_many",
-        "screen": "faceproof.pipeline.folders:screen",
-        "score": "faceproof.pipeline.scoring:score",
+        "check": "faceproof.pipeline.check:check",
+        "check_many": "faceproof.pipeline.batch:check_many",
+        "screen": "faceproof.pipeline.batch:screen",
+        "score": "faceproof.pipeline.score:score",
         "eval": "faceproof.evaluation:evaluate",
         "calibrate": "faceproof.evaluation:calibrate",
         "manifest": "faceproof.datasets.layouts:make_manifest",

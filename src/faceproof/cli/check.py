@@ -83,8 +83,8 @@ def check(
         return
     # Imports leave little garbage, and looking for it is a tenth of a short run.
     gc.disable()
+    from faceproof.pipeline.batch import screen
     from faceproof.pipeline.examining import parse_intrinsics
-    from faceproof.pipeline.folders import screen
 
     gc.freeze()
     gc.enable()

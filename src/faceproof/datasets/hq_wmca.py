@@ -12,8 +12,8 @@ import numpy as np
 from faceproof.datasets.labels import ATTACK, BONAFIDE, SPLITS
 from faceproof.datasets.manifest import portable_path
 from faceproof.errors import InputError, require_extra
-from faceproof.io.images import write_image
-from faceproof.io.tables import open_table
+from faceproof.media.images import write_image
+from faceproof.tables.read import open_table
 from faceproof.types import Pixels
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 
 from faceproof.datasets.manifest import write_manifest
 from faceproof.errors import InputError
-from faceproof.io.files import require_writable
+from faceproof.files import require_writable
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from faceproof.datasets.labels import ATTACK, BONAFIDE, LABELS, SPLITS, label_key
 from faceproof.errors import InputError
-from faceproof.io.tables import TextTable, cell_text, column_key, open_table, write_csv
+from faceproof.tables.read import TextTable, cell_text, column_key, open_table, write_csv
 
 __all__ = ["ATTACK", "BONAFIDE", "Sample", "read_manifest", "write_manifest"]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from faceproof.datasets.manifest import ATTACK, BONAFIDE
 from faceproof.errors import InputError
-from faceproof.io.images import find_images
+from faceproof.media.images import find_images
 
 log = logging.getLogger(__name__)
 

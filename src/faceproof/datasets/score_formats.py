@@ -9,7 +9,7 @@ from itertools import chain
 from faceproof.datasets.labels import ATTACK, BONAFIDE, LABELS
 from faceproof.datasets.manifest import PATH_NAMES
 from faceproof.errors import InputError
-from faceproof.io.tables import TextTable
+from faceproof.tables.read import TextTable
 
 
 class Format(StrEnum):

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from faceproof.datasets.labels import ATTACK, BONAFIDE, IMPOSTOR, label_key
 from faceproof.datasets.score_formats import KNOWN_COLUMNS, Format, HighIs, Layout, find_layout
 from faceproof.errors import InputError
-from faceproof.io.categories import Categories, CategoryColumn, Indices
-from faceproof.io.numbers import NumberColumn
-from faceproof.io.tables import TextTable, open_table
+from faceproof.tables.categories import Categories, CategoryColumn, Indices
+from faceproof.tables.numbers import NumberColumn
+from faceproof.tables.read import TextTable, open_table
 
 CLASSES = (BONAFIDE, ATTACK, IMPOSTOR)
 # These tools write NaN where they could not score a sample.

@@ -9,8 +9,8 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError, model_validator
 
 from faceproof.errors import InputError
-from faceproof.io.files import replacing
-from faceproof.io.tables import text_encoding
+from faceproof.files import replacing
+from faceproof.tables.read import text_encoding
 from faceproof.types import Mode
 
 

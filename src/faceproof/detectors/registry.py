@@ -15,16 +15,16 @@ DetectorName = str | os.PathLike[str]
 # Detectors that take no arguments.
 BUILT_IN = {
     "presentation": "presentation.default:PresentationDetector",
-    "depth-variance": "presentation.depth_variance:DepthVariance",
+    "depth-variance": "papers.depth_variance:DepthVariance",
 }
 # The classes that run model folders, by the card's `runner`.
 RUNNERS = {
     "morph-views": "morph.views:MorphViews",
-    "smdd": "morph.smdd:SmddDetector",
-    "anomaly": "presentation.anomaly:AnomalyDetector",
-    "dv-ad-fusion": "presentation.fusion:FusionDetector",
-    "vit": "presentation.vit:VitDetector",
-    "cmfl": "presentation.cmfl:CmflDetector",
+    "smdd": "papers.smdd:SmddDetector",
+    "anomaly": "papers.anomaly:AnomalyDetector",
+    "dv-ad-fusion": "papers.fusion:FusionDetector",
+    "vit": "papers.vit:VitDetector",
+    "cmfl": "papers.cmfl:CmflDetector",
 }
 # The papers' learnt methods. Their names mean a model folder in the package or in the store.
 TRAINED = ("inception", "mixfacenet", "pw-mad", "anomaly", "dv-ad-fusion", "vit", "cmfl")

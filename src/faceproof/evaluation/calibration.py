@@ -18,7 +18,7 @@ from faceproof.evaluation.evaluating import File
 from faceproof.evaluation.measuring import polarity_warning
 from faceproof.evaluation.points import apcer_rates, bpcer_rates
 from faceproof.evaluation.trials import Trials
-from faceproof.io.files import require_writable
+from faceproof.files import require_writable
 from faceproof.types import Mode
 
 DEFAULT_BPCER = 0.01

@@ -9,7 +9,6 @@ from faceproof.datasets.labels import ATTACK, BONAFIDE
 from faceproof.evaluation.criteria import Criterion
 from faceproof.evaluation.results import Group, Point, Vulnerability
 from faceproof.evaluation.trials import Trials
-from faceproof.io.categories import Indices
 from faceproof.metrics.intervals import (
     Cohort,
     Interval,
@@ -18,6 +17,7 @@ from faceproof.metrics.intervals import (
     bpcer_intervals,
     including,
 )
+from faceproof.tables.categories import Indices
 
 Rate = tuple[float, Interval]
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from faceproof.datasets.labels import ATTACK, BONAFIDE, IMPOSTOR
 from faceproof.datasets.scores import ScoreSet
 from faceproof.errors import InputError
-from faceproof.io.categories import Categories, Indices
 from faceproof.metrics.intervals import NO_SUBJECT, Cohort
+from faceproof.tables.categories import Categories, Indices
 
 MAX_SPECIES = 1000
 MAX_GROUPS = 20_000

@@ -51,7 +51,7 @@ def worst_errors_table(
 def _thumbnail(path: Path) -> Cell:
     from PIL import Image
 
-    from faceproof.io.images import read_image
+    from faceproof.media.images import read_image
 
     try:
         image = Image.fromarray(read_image(path))

@@ -1,4 +1,4 @@
-"""Pictures of nobody, with known verdicts. `python -m faceproof.examples.remake` makes them."""
+"""Pictures of nobody, with known verdicts. `python -m tools.remake_examples` makes them."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -11,11 +11,11 @@ from faceproof.datasets.manifest import Sample
 from faceproof.detectors.base import Detector
 from faceproof.errors import FaceproofError, InputError, ModelError
 from faceproof.faces.scene import Scene, find_scene, turn_capture
-from faceproof.io.captures import read_capture, with_depth
-from faceproof.io.depth import DepthNear, read_oriented_depth
-from faceproof.io.images import ImageSource, Page, read_page, read_pages
+from faceproof.media.captures import read_capture, with_depth
+from faceproof.media.depth import DepthNear, read_oriented_depth
+from faceproof.media.frames import is_recording, read_frames
+from faceproof.media.images import ImageSource, Page, read_page, read_pages
 from faceproof.models.threads import side_by_side
-from faceproof.recording.frames import is_recording, read_frames
 from faceproof.types import Capture, Face, Family, Finding, Intrinsics
 
 INTRINSICS_COLUMNS = ("fx", "fy", "cx", "cy")

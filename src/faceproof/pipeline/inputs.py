@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from faceproof.errors import InputError
-from faceproof.io.images import is_picture
-from faceproof.recording.frames import is_recording
+from faceproof.media.frames import is_recording
+from faceproof.media.images import is_picture
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from faceproof import __version__
 from faceproof.errors import InputError, require_extra
-from faceproof.io.files import require_writable
+from faceproof.files import require_writable
 from faceproof.jobs import ordered_map
 from faceproof.models.folder import fingerprint
 

@@ -1,4 +1,4 @@
-"""Video, RealSense recordings, and guided capture of T-shirt attacks."""
+"""Guided capture of T-shirt attacks with a RealSense camera."""
 
 from faceproof._lazy import lazy_names
 

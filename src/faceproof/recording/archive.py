@@ -9,9 +9,9 @@ from uuid import uuid4
 import numpy as np
 from filelock import FileLock
 
-from faceproof.io.files import replacing
-from faceproof.io.images import write_image
-from faceproof.io.tables import TextTable, cell_text, open_table, write_csv
+from faceproof.files import replacing
+from faceproof.media.images import write_image
+from faceproof.tables.read import TextTable, cell_text, open_table, write_csv
 from faceproof.types import Capture
 
 COLUMNS = (

@@ -11,7 +11,7 @@ import numpy as np
 from faceproof.datasets.manifest import ATTACK, BONAFIDE
 from faceproof.errors import InputError
 from faceproof.faces.scene import find_scene
-from faceproof.recording import realsense
+from faceproof.media import realsense
 from faceproof.recording.archive import Archive
 from faceproof.types import Capture
 

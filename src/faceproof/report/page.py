@@ -8,7 +8,7 @@ from pathlib import Path
 
 from faceproof import __version__
 from faceproof.errors import InputError
-from faceproof.io.files import replacing, require_writable
+from faceproof.files import replacing, require_writable
 from faceproof.report.plots import PLOT_SUFFIXES, Plot
 from faceproof.report.tables import TABLE_SUFFIXES, Percent, Picture, Table, print_text, shown
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from faceproof.errors import require_extra
-from faceproof.io.files import replacing
+from faceproof.files import replacing
 from faceproof.metrics import Curve
 from faceproof.report.tables import shown
 

@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.text import Text
 
 from faceproof.errors import InputError
-from faceproof.io.files import replacing
-from faceproof.io.tables import write_csv
+from faceproof.files import replacing
+from faceproof.tables.read import write_csv
 
 MARK = "*"
 COLUMN_GAP = 3

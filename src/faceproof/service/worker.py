@@ -18,10 +18,10 @@ from faceproof.detectors.registry import DetectorName
 from faceproof.errors import FaceproofError, InputError, ModelError
 from faceproof.examples import EXAMPLES
 from faceproof.faces.scene import Scene
-from faceproof.io.depth import DepthNear
-from faceproof.io.images import MAX_PAGES, open_image
+from faceproof.media.depth import DepthNear
+from faceproof.media.images import MAX_PAGES, open_image
 from faceproof.pipeline.annotation import LONG_SIDE, draw
-from faceproof.pipeline.checking import Checker, resolve_kind
+from faceproof.pipeline.check import Checker, resolve_kind
 from faceproof.pipeline.examining import describe, parse_intrinsics, scenes_of
 from faceproof.service.messages import Answer, Job, Refusal
 from faceproof.types import Assessment, Verdict

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from faceproof.errors import InputError
-from faceproof.io.files import replacing
+from faceproof.files import replacing
 from faceproof.models.folder import fingerprint
 
 

@@ -11,7 +11,7 @@ from faceproof.datasets.scores import read_scores
 from faceproof.detectors.registry import DetectorName, load_detector
 from faceproof.errors import InputError
 from faceproof.models.folder import CARD_NAME
-from faceproof.pipeline.scoring import score
+from faceproof.pipeline.score import score
 from faceproof.report import Page
 from faceproof.studies.resuming import claim
 from faceproof.studies.smdd_page import TRAINED_ON, study_page

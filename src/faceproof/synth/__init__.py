@@ -5,8 +5,8 @@ from faceproof._lazy import lazy_names
 __all__, __getattr__ = lazy_names(
     {
         "faces": "faceproof.synth.face_set:faces",
-        "morphs": "faceproof.synth.morph_set:morphs",
+        "morphs": "faceproof.synth.morph_sets.build:morphs",
         "identities": "faceproof.synth.identity_set:identities",
-        "tshirts": "faceproof.synth.tshirt_set:tshirts",
+        "tshirts": "faceproof.synth.tshirt_sets.build:tshirts",
     }
 )

@@ -6,8 +6,8 @@ from pathlib import Path
 from faceproof.datasets.manifest import BONAFIDE
 from faceproof.datasets.provenance import SetDescription
 from faceproof.errors import InputError
-from faceproof.io.images import write_image
-from faceproof.synth.generator import DEFAULT_TRUNCATION, GENERATOR_SOURCE, generator
+from faceproof.media.images import write_image
+from faceproof.synth.sources.generator import DEFAULT_TRUNCATION, GENERATOR_SOURCE, generator
 from faceproof.synth.writer import Row, write_set
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from faceproof.datasets.manifest import BONAFIDE
 from faceproof.datasets.provenance import SetDescription
 from faceproof.errors import InputError
-from faceproof.io.images import write_image
-from faceproof.synth.generator import GENERATOR_SOURCE, generator
+from faceproof.media.images import write_image
 from faceproof.synth.latent.boundaries import boundaries, person_name, person_style
+from faceproof.synth.sources.generator import GENERATOR_SOURCE, generator
 from faceproof.synth.writer import Row, write_set
 
 # Left and right are the person's own. The neutral picture comes first: it is the one printed.

@@ -15,9 +15,9 @@ from PIL import Image, ImageOps
 from faceproof.datasets.manifest import write_manifest
 from faceproof.datasets.provenance import SET_FILE, SetDescription
 from faceproof.errors import FaceproofError, InputError
-from faceproof.io.files import replacing
-from faceproof.io.images import find_images, read_image
+from faceproof.files import replacing
 from faceproof.jobs import ordered_map
+from faceproof.media.images import find_images, read_image
 
 Row = Mapping[str, Any]
 MakeItem = Callable[[int], Sequence[Row]]

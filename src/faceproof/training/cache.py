@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from faceproof.datasets.manifest import Sample
 from faceproof.errors import InputError
-from faceproof.io.files import replacing
+from faceproof.files import replacing
 from faceproof.jobs import ordered_map
 from faceproof.models.folder import fingerprint
 

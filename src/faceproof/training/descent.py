@@ -4,6 +4,8 @@ import logging
 import math
 import sys
 import warnings
+from abc import abstractmethod
+from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -27,10 +29,32 @@ from faceproof.errors import FaceproofError, InputError
 from faceproof.metrics.rates import eer
 from faceproof.training.cache import CachedSet
 from faceproof.training.curves import CURVE_TABLE, MEASURES, write_curves
-from faceproof.training.method import Batch, GradientMethod
+from faceproof.training.method import Batch, Method
 
 WARM_UP_SHARE = 0.08
 STARTING_RATE_SHARE = 0.04
+
+
+class GradientMethod(Method):
+    """A method that learns by gradient descent. Batches also hold `label`, 1 for an attack."""
+
+    needs_attacks = True
+
+    @abstractmethod
+    def network(self) -> nn.Module: ...
+
+    @abstractmethod
+    def loss(self, network: nn.Module, batch: Batch) -> Tensor: ...
+
+    def augment(self, batch: Batch) -> Batch:
+        """Training batches pass through here, on the training device."""
+        return batch
+
+    def parameter_groups(self, network: nn.Module) -> Iterable[Any]:
+        return [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+    def fit(self, train: CachedSet, validation: CachedSet, work: Path) -> nn.Module:
+        return descend(self, train, validation, work)
 
 
 class Learner(lightning.LightningModule):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
@@ -11,9 +11,6 @@ from faceproof.errors import InputError
 from faceproof.training.cache import CachedSet, Preparer
 from faceproof.training.recipe import Recipe
 from faceproof.types import Family, Mode
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 Batch = dict[str, Tensor]
 
@@ -62,30 +59,6 @@ class Method(ABC):
     def finish_export(self, onnx_file: Path, validation: CachedSet) -> None:
         """A chance to rewrite the exported file, to quantise it say, before it is measured."""
         return
-
-
-class GradientMethod(Method):
-    """A method that learns by gradient descent. Batches also hold `label`, 1 for an attack."""
-
-    needs_attacks = True
-
-    @abstractmethod
-    def network(self) -> nn.Module: ...
-
-    @abstractmethod
-    def loss(self, network: nn.Module, batch: Batch) -> Tensor: ...
-
-    def augment(self, batch: Batch) -> Batch:
-        """Training batches pass through here, on the training device."""
-        return batch
-
-    def parameter_groups(self, network: nn.Module) -> "Iterable[Any]":
-        return [parameter for parameter in network.parameters() if parameter.requires_grad]
-
-    def fit(self, train: CachedSet, validation: CachedSet, work: Path) -> nn.Module:
-        from faceproof.training.descent import descend
-
-        return descend(self, train, validation, work)
 
 
 def method_for(recipe: Recipe) -> Method:

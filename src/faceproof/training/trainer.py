@@ -12,10 +12,10 @@ from filelock import FileLock
 from faceproof.datasets.manifest import read_manifest
 from faceproof.datasets.provenance import sources_of_samples
 from faceproof.errors import InputError, require_extra
-from faceproof.io.files import replacing
+from faceproof.files import replacing
 from faceproof.models.folder import CARD_NAME, ModelCard, fingerprint
 from faceproof.models.store import sha256
-from faceproof.synth.morph_set import morphs
+from faceproof.synth.morph_sets.build import morphs
 from faceproof.training.cache import cache_samples
 from faceproof.training.recipe import Recipe, read_recipe
 

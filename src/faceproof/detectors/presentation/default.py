@@ -7,12 +7,12 @@ from types import MappingProxyType
 from typing import Any
 
 from faceproof.detectors.base import Detector
-from faceproof.detectors.presentation import body, border, head, relief
-from faceproof.detectors.presentation.cue import Cue, Readings, combined_score, suspicion
+from faceproof.detectors.presentation.cues import body, border, head, relief
+from faceproof.detectors.presentation.cues.cue import Cue, Readings, combined_score, suspicion
 from faceproof.detectors.presentation.face_depth import FaceDepth
 from faceproof.detectors.presentation.registration import doubt, measure_alignment
 from faceproof.faces.scene import Scene
-from faceproof.io.captures import covers_picture
+from faceproof.media.captures import covers_picture
 from faceproof.types import Face, Family, Finding, Mode
 
 # Raise this when a cue is measured differently, so that users' thresholds are seen to be stale.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceproof.errors import FaceproofError
-from faceproof.io.images import read_image
+from faceproof.media.images import read_image
 from faceproof.types import Box, Face, Floats, Pixels
 
 Mask = NDArray[np.bool_]

@@ -23,7 +23,7 @@ from faceproof.faces.matching.base import (
     SampleError,
     compare_each,
 )
-from faceproof.io.images import write_image
+from faceproof.media.images import write_image
 
 PLACEHOLDER = re.compile(r"\{(image|reference|probe)\}")
 MAX_CAUSE_LENGTH = 200

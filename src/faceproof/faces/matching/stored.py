@@ -19,9 +19,9 @@ from faceproof.faces.matching.base import (
     Picture,
     SampleError,
 )
-from faceproof.io.files import replacing
-from faceproof.io.numbers import NumberColumn
-from faceproof.io.tables import cell_text, open_table
+from faceproof.files import replacing
+from faceproof.tables.numbers import NumberColumn
+from faceproof.tables.read import cell_text, open_table
 from faceproof.types import Floats
 
 SCORE_COLUMNS = ("score", "similarity", "distance")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from faceproof.synth.generator import generator
+from faceproof.synth.sources.generator import generator
 from faceproof.types import Floats
 
 BOUNDARIES_FILE = Path(__file__).with_name("boundaries.npz")

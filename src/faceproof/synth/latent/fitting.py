@@ -16,10 +16,10 @@ from sklearn.linear_model import RidgeCV
 from faceproof.datasets.manifest import read_manifest
 from faceproof.datasets.provenance import SetDescription
 from faceproof.faces.scene import find_faces
-from faceproof.io.images import read_image
-from faceproof.synth.attributes import measure
-from faceproof.synth.generator import DEFAULT_TRUNCATION, generator
+from faceproof.media.images import read_image
 from faceproof.synth.latent.boundaries import ATTRIBUTES, BOUNDARIES_FILE, Boundaries
+from faceproof.synth.sources.attributes import measure
+from faceproof.synth.sources.generator import DEFAULT_TRUNCATION, generator
 from faceproof.synth.writer import MANIFEST_NAME
 from faceproof.types import Floats
 

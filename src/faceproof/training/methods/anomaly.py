@@ -10,7 +10,7 @@ from pydantic import Field
 from sklearn.svm import OneClassSVM
 from torch import Tensor, nn
 
-from faceproof.detectors.presentation.fusion import DEPTH_UNITS
+from faceproof.detectors.papers.fusion import DEPTH_UNITS
 from faceproof.errors import InputError
 from faceproof.training.cache import CachedSet
 from faceproof.training.methods.vit import BackboneOptions, FrozenBackboneMethod, LinearHead

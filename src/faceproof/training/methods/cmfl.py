@@ -9,10 +9,11 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faceproof.detectors.presentation.paper_inputs import FaceCrop
+from faceproof.detectors.papers.tfpa_inputs import FaceCrop
 from faceproof.errors import InputError, ModelError
 from faceproof.training.cache import Preparer
-from faceproof.training.method import Batch, GradientMethod
+from faceproof.training.descent import GradientMethod
+from faceproof.training.method import Batch
 from faceproof.training.methods.tfpa_samples import PrepareStreams
 from faceproof.training.recipe import Recipe, Section, validated
 from faceproof.types import Family, Mode

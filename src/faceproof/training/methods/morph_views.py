@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from faceproof.training.cache import CachedSet, Preparer
-from faceproof.training.method import Batch, GradientMethod
+from faceproof.training.descent import GradientMethod
+from faceproof.training.method import Batch
 from faceproof.training.methods.morph_network import (
     Branch,
     Narrowing,

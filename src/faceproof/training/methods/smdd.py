@@ -10,10 +10,11 @@ from pydantic import Field, FilePath
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faceproof.detectors.morph.smdd import PaperCrop
+from faceproof.detectors.papers.smdd import PaperCrop
 from faceproof.errors import ModelError
 from faceproof.training.cache import CachedSet, Preparer
-from faceproof.training.method import Batch, GradientMethod
+from faceproof.training.descent import GradientMethod
+from faceproof.training.method import Batch
 from faceproof.training.methods.smdd_crops import PrepareCrop
 from faceproof.training.recipe import Recipe, Section, validated
 from faceproof.types import Family

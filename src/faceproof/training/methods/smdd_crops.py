@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from faceproof.datasets.manifest import Sample
-from faceproof.detectors.morph.smdd import PaperCrop
-from faceproof.io.images import read_image
+from faceproof.detectors.papers.smdd import PaperCrop
+from faceproof.media.images import read_image
 from faceproof.training.cache import Arrays
 
 

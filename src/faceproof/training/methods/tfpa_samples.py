@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from faceproof.datasets.manifest import Sample
-from faceproof.detectors.presentation.depth_variance import depth_variance
-from faceproof.detectors.presentation.paper_inputs import FaceCrop, load_backbone
+from faceproof.detectors.papers.depth_variance import depth_variance
+from faceproof.detectors.papers.tfpa_inputs import FaceCrop, load_backbone
 from faceproof.errors import InputError
 from faceproof.pipeline.examining import scene_of_sample
 from faceproof.training.cache import Arrays

@@ -9,11 +9,12 @@ from pydantic import FilePath
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faceproof.detectors.presentation.paper_inputs import BACKBONE_FILE
-from faceproof.io.files import replacing
+from faceproof.detectors.papers.tfpa_inputs import BACKBONE_FILE
+from faceproof.files import replacing
 from faceproof.models.store import sha256
 from faceproof.training.cache import CachedSet, Preparer
-from faceproof.training.method import Batch, GradientMethod, Method
+from faceproof.training.descent import GradientMethod
+from faceproof.training.method import Batch, Method
 from faceproof.training.methods.tfpa_samples import PrepareFeatures
 from faceproof.training.methods.vit_backbone import papers_backbone
 from faceproof.training.recipe import Recipe, Section, validated

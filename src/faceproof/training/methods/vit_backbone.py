@@ -9,7 +9,7 @@ from filelock import FileLock
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from faceproof.io.files import replacing
+from faceproof.files import replacing
 from faceproof.models.conversion import write_onnx
 from faceproof.models.store import store_folder, weights_file
 

@@ -1,0 +1,1 @@
+"""The audit of a data set: label leaks, and overlap between splits."""

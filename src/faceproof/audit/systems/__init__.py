@@ -1,0 +1,1 @@
+"""Audits of a face system: detection, matching and morph attack potential."""

@@ -1,0 +1,269 @@
+"""Each picture of an audit is read once and gives one template for each matcher."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from faceproof.audit.systems.outcome import distinct_names, listed
+from faceproof.audit.systems.roles import Role, claim, complete, given_boxes, is_on_torso
+from faceproof.datasets.manifest import Sample, read_manifest
+from faceproof.decision import verdicts
+from faceproof.decision.profile import Profile
+from faceproof.errors import InputError
+from faceproof.faces.crop import Region, crop
+from faceproof.faces.matching.align import arcface_region
+from faceproof.faces.matching.base import EmbeddingCheck, Matcher, MeshMatcher, Picture, SampleError
+from faceproof.faces.matching.registry import load_matcher, mesh_matcher
+from faceproof.faces.matching.stored import write_embeddings
+from faceproof.faces.scene import Scene, find_scene
+from faceproof.jobs import WORKER_DIED, ordered_map
+from faceproof.media.captures import read_capture
+from faceproof.pipeline.check import Checker
+from faceproof.pipeline.examining import describe, examine, scene_of_sample
+from faceproof.types import Box, Face, Family, Floats, Kind, Verdict
+
+NO_FACE = "no face found"
+NO_PRINT = "the printed face was not found; if it is not on the chest, give a print_box"
+# A lone face this share of the picture's height is a close-up of the print, with no body to go by.
+CLOSE_UP = 0.35
+THUMBNAIL_SIZE = 40
+INNER_FACE_CENTRE = (0.5, 0.62)
+SAME_PHOTO_CORRELATION = 0.99
+
+
+@dataclass(frozen=True)
+class Request:
+    """With `printed` the printed face is wanted, not the largest; with `checked`, a verdict too."""
+
+    sample: Sample
+    printed: bool = False
+    checked: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What our own stages made of a picture. `failure` is why there is no face to embed."""
+
+    failure: str | None = None
+    print_box: Box | None = None
+    verdict: Verdict | None = None
+    thumbnail: Floats | None = None
+    embeddings: dict[str, Floats | str] = field(default_factory=dict)
+
+    def is_copy_of(self, other: "Sighting") -> bool:
+        """Whether both are one photo, perhaps cut, resized or saved again."""
+        if self.thumbnail is None or other.thumbnail is None:
+            return False
+        return bool(self.thumbnail @ other.thumbnail >= SAME_PHOTO_CORRELATION)
+
+
+@dataclass(frozen=True)
+class System:
+    """A matcher and its templates, by request. `failures` also collects failed comparisons."""
+
+    name: str
+    matcher: Matcher
+    templates: dict[int, Any]
+    failures: Counter[str]
+
+    def compare(self, references: Sequence[int], probe: int) -> Floats:
+        """The similarities of one request to others; NaN where either failed."""
+        similarity = np.full(len(references), np.nan)
+        usable = [n for n, reference in enumerate(references) if reference in self.templates]
+        if usable and probe in self.templates:
+            templates = [self.templates[references[n]] for n in usable]
+            wanted = np.ones((len(usable), 1), bool)
+            result = self.matcher.compare(templates, [self.templates[probe]], wanted)
+            similarity[usable] = result.similarity[:, 0]
+            self.failures.update(result.failures)
+        return similarity
+
+
+class Requests:
+    """The pictures of an audit, numbered. One that is asked for twice keeps its first number."""
+
+    def __init__(self) -> None:
+        self.all: list[Request] = []
+        self.subjects: dict[int, str] = {}  # of the bona fide pictures
+        self._numbers: dict[tuple[Path, bool], int] = {}
+
+    def add(self, request: Request) -> int:
+        given_boxes(request.sample)  # A bad box stops the audit now, not in a worker.
+        key = request.sample.path.resolve(), request.printed
+        if key not in self._numbers:
+            self._numbers[key] = len(self.all)
+            self.all.append(request)
+        return self._numbers[key]
+
+    def add_bonafide(self, samples: Iterable[Sample], *, checked: bool = False) -> None:
+        for sample in samples:
+            if sample.is_attack:
+                continue
+            if not (subject := sample.get("subject")):
+                raise InputError(f"{sample.path}: a bona fide row needs a `subject`")
+            number = self.add(Request(sample, checked=checked))
+            if self.subjects.setdefault(number, subject) != subject:
+                raise InputError(f"{sample.path} is listed under two subjects")
+
+    def add_references(self, manifests: Sequence[Path | str] | Path | str) -> None:
+        for manifest in listed(manifests):
+            self.add_bonafide(read_manifest(manifest))
+
+    def by_subject(self) -> dict[str, list[int]]:
+        numbers: dict[str, list[int]] = {}
+        for number, subject in self.subjects.items():
+            numbers.setdefault(subject, []).append(number)
+        return numbers
+
+
+@contextmanager
+def acquire(
+    requests: Sequence[Request],
+    specs: Sequence[str] | str,
+    *,
+    timeout: float,
+    always_seen: Collection[int] = (),
+    profile: Profile | None = None,
+    save_embeddings: Path | str | None = None,
+    workers: int | None = None,
+) -> Iterator[tuple[list[System], list[Sighting]]]:
+    """The matchers, which stay open inside the block, and a sighting for each request.
+
+    Where all results are given in files, only checked pictures and `always_seen` are opened.
+    """
+    if not timeout > 0:
+        raise InputError(f"the timeout must be over 0 seconds, got {timeout}")
+    with ExitStack() as stack:
+        matchers = {
+            spec: stack.enter_context(closing(load_matcher(spec, timeout)))
+            for spec in dict.fromkeys(listed(specs))
+        }
+        if not matchers:
+            raise InputError("name at least one matcher")
+        ours = [spec for spec, matcher in matchers.items() if isinstance(matcher, MeshMatcher)]
+        reading = any(matcher.reads_pictures for matcher in matchers.values())
+        needed = {n: r for n, r in enumerate(requests) if reading or r.checked or n in always_seen}
+        seen = ordered_map(
+            partial(_sight, ours, profile),
+            needed.values(),
+            total=len(needed),
+            description="find faces",
+            workers=workers,
+            on_crash=partial(_unseen, WORKER_DIED),
+        )
+        found = dict(zip(needed, seen, strict=True))
+        sightings = [found.get(number, Sighting()) for number in range(len(requests))]
+        pictures = _pictures(requests, sightings)
+        names = distinct_names([matcher.name for matcher in matchers.values()])
+        systems = []
+        for name, (spec, matcher) in zip(names, matchers.items(), strict=True):
+            system = System(name, matcher, {}, Counter())
+            make = partial(_template, spec, matcher)
+            items = zip(requests, sightings, pictures, strict=True)
+            made = ordered_map(make, items, total=len(requests), description=name, workers=1)
+            for number, template in enumerate(made):
+                if isinstance(template, SampleError):
+                    system.failures[str(template)] += 1
+                else:
+                    system.templates[number] = template
+            if save_embeddings and matcher.metric:
+                embeddings = {pictures[n]: vector for n, vector in system.templates.items()}
+                write_embeddings(Path(save_embeddings, f"{name}.npz"), embeddings, matcher.metric)
+            systems.append(system)
+        yield systems, sightings
+
+
+def _pictures(requests: Sequence[Request], sightings: Sequence[Sighting]) -> list[Picture]:
+    # Two manifests may use one name for two files; such a name identifies neither.
+    uses = Counter(request.sample.get("path") for request in requests)
+    return [
+        Picture(sample.path.resolve(), name if uses[name := sample.get("path")] == 1 else "", box)
+        for sample, box in zip(
+            (r.sample for r in requests), (s.print_box for s in sightings), strict=True
+        )
+    ]
+
+
+def _template(spec: str, matcher: Matcher, item: tuple[Request, Sighting, Picture]) -> Any:
+    """The template, or the error that takes its place."""
+    request, sighting, picture = item
+    if isinstance(matcher, MeshMatcher):
+        embedding = sighting.failure or sighting.embeddings[spec]
+        return SampleError(embedding) if isinstance(embedding, str) else embedding
+    if matcher.reads_pictures and request.printed and picture.box is None:
+        return SampleError(sighting.failure)
+    try:
+        return matcher.template(picture)
+    except (SampleError, InputError) as error:
+        return SampleError(str(error))
+
+
+def _unseen(cause: str, request: Request) -> Sighting:
+    return Sighting(cause, verdict=Verdict.ERROR if request.checked else None)
+
+
+def _sight(specs: Sequence[str], profile: Profile | None, request: Request) -> Sighting:
+    sample, scene = request.sample, None
+    verdict = Verdict.ERROR if request.checked else None
+    if request.checked:
+        # Unreadable depth fails the check, but the matcher would still see the picture.
+        with suppress(InputError):
+            scene = scene_of_sample(sample)
+            verdict = _presentation_verdict(scene, profile)
+    try:
+        scene = scene or find_scene(read_capture(sample.path))
+    except InputError as error:
+        return _unseen(str(error), request)
+    given = given_boxes(sample)
+    face = _wanted_face(scene, given, Role.PRINT if request.printed else Role.REAL)
+    box = given.get(Role.PRINT) or (scene.input_box(face) if face else None)
+    sighting = Sighting(print_box=box if request.printed else None, verdict=verdict)
+    if face is None:
+        return replace(sighting, failure=NO_PRINT if request.printed and not box else NO_FACE)
+    embeddings = {spec: _embed(spec, scene, face) for spec in specs}
+    return replace(sighting, thumbnail=_thumbnail(scene, face), embeddings=embeddings)
+
+
+def _presentation_verdict(scene: Scene, profile: Profile | None) -> Verdict:
+    checker, family = Checker.load((), profile, Kind.LIVE), Family.PRESENTATION
+    kind = Kind.DOCUMENT if scene.capture.depth is None else Kind.LIVE
+    judged = [
+        (face, verdicts.judge(finding, checker.thresholds[family], kind))
+        for face, finding in examine(checker.detectors[family], scene)
+    ]
+    return verdicts.combine_faces(judged).verdict
+
+
+def _wanted_face(scene: Scene, given: dict[Role, Box], role: Role) -> Face | None:
+    faces, size = scene.faces, scene.capture.size
+    roles = claim([scene.input_box(face) for face in faces], given)
+    if faces and role not in given:
+        if role is Role.REAL or (len(faces) == 1 and faces[0].height > CLOSE_UP * size[1]):
+            return faces[0]
+        on_torso = partial(is_on_torso, scene.capture.rgb)
+        roles = complete(roles, given, [face.box for face in faces], on_torso)
+    return faces[roles[role]] if role in roles else None
+
+
+def _embed(spec: str, scene: Scene, face: Face) -> Floats | str:
+    try:
+        return EmbeddingCheck()(mesh_matcher(spec).embed(scene.capture.rgb, face))
+    except Exception as error:
+        return describe(error)
+
+
+def _thumbnail(scene: Scene, face: Face) -> Floats:
+    """The inner face's detail, of unit length, so that a product of two is their correlation."""
+    region = arcface_region(face)
+    x, y = region.to_picture(np.array(INNER_FACE_CENTRE))
+    inner = crop(scene.capture.rgb, Region(x, y, region.side / 2, region.angle), THUMBNAIL_SIZE)
+    grey = cv2.cvtColor(inner, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = (cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 4)).ravel()
+    return detail / max(float(np.linalg.norm(detail)), 1)

@@ -1,0 +1,250 @@
+"""`audit detection`: how often face detectors find the wearer's face and the printed one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from faceproof.audit.systems.outcome import Audit, Block, failure_tables, listed, percent, share
+from faceproof.audit.systems.roles import Role, area, claim, complete, given_boxes, is_on_torso
+from faceproof.datasets.manifest import Sample, read_manifest
+from faceproof.errors import InputError
+from faceproof.faces.baselines.finders import Detection, load_finder
+from faceproof.jobs import WORKER_DIED, ordered_map
+from faceproof.media.images import read_image
+from faceproof.pipeline.examining import describe
+from faceproof.report import (
+    Cell,
+    Section,
+    Table,
+    distribution_plot,
+    require_plots,
+    require_report_file,
+)
+from faceproof.types import Box
+
+ALL = "all"
+OTHER, NONE = "other", "none"
+POLICIES = {"largest": lambda d: area(d.box), "most_confident": lambda d: d.confidence}
+# A size is an outlier outside Tukey's fences, but never within this factor of the median: one
+# camera at one distance gives so narrow a spread that the fences alone would drop true faces.
+TUKEY_REACH = 1.5
+PLAUSIBLE_FACTOR = 2
+
+
+@dataclass(frozen=True)
+class FaceRates:
+    """`confidence` is the mean over the faces found, min-max normalised for the detector."""
+
+    found: float | None
+    confidence: float | None
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    """`picks` holds, for each policy, the shares of real, print, other and none."""
+
+    scenario: str
+    pictures: int
+    real: FaceRates
+    print: FaceRates
+    picks: dict[str, dict[str, float | None]]
+
+
+@dataclass(frozen=True)
+class DetectorResult:
+    detector: str
+    detections: int
+    size_outliers: int
+    failures: dict[str, int]
+    scenarios: list[ScenarioResult]
+
+
+@dataclass(frozen=True)
+class DetectionFigures:
+    results: list[DetectorResult]
+
+
+@dataclass(frozen=True)
+class _View:
+    """One detector's view of one picture, whose longer side is `extent` pixels."""
+
+    detections: list[Detection]
+    on_torso: dict[Box, bool]
+    extent: int
+
+
+def audit_detection(
+    manifest: Path | str,
+    *,
+    detectors: Sequence[str] | str = "default",
+    report: Path | str | None = None,
+    workers: int | None = None,
+) -> Audit[DetectionFigures]:
+    """Run each face detector over the manifest's attacks."""
+    if report:
+        require_report_file(report)
+        require_plots()
+    attacks = [sample for sample in read_manifest(manifest) if sample.is_attack]
+    if not attacks:
+        raise InputError(f"{manifest} has no attack rows")
+    given = [given_boxes(sample) for sample in attacks]
+    names = list(dict.fromkeys(listed(detectors)))
+    for name in names:
+        load_finder(name)
+    seen = ordered_map(
+        partial(_look, names),
+        attacks,
+        total=len(attacks),
+        description="detect",
+        workers=workers,
+        on_crash=lambda _: [WORKER_DIED for _ in names],
+    )
+    views = dict(zip(names, zip(*seen, strict=True), strict=True))
+    results = [_measure(name, views[name], given, _scenarios(attacks)) for name in names]
+    blocks: list[Block] = [
+        _rates_table(results),
+        _policy_table(results),
+        *failure_tables({result.detector: result.failures for result in results}),
+        *(_size_plots(views) if report else ()),
+    ]
+    sections = [Section("Face detection", blocks)]
+    return Audit.of(DetectionFigures(results), "Face detection under attack", sections, report)
+
+
+def _scenarios(attacks: Sequence[Sample]) -> list[str]:
+    several_species = len({sample.get("species") for sample in attacks}) > 1
+    columns = ("species", "scenario") if several_species else ("scenario",)
+    return [" ".join(map(sample.get, columns)).strip() or "unnamed" for sample in attacks]
+
+
+def _look(names: Sequence[str], sample: Sample) -> list[_View | str]:
+    """Each detector's view, or the cause of its failure."""
+    try:
+        rgb = read_image(sample.path)
+    except InputError as error:
+        return [str(error) for _ in names]
+    views: list[_View | str] = []
+    for name in names:
+        try:
+            found = load_finder(name)(rgb)
+            on_torso = {d.box: is_on_torso(rgb, d.box) for d in found}
+            views.append(_View(found, on_torso, max(rgb.shape[:2])))
+        except Exception as error:
+            views.append(describe(error))
+    return views
+
+
+def _measure(
+    name: str,
+    views: Sequence[_View | str],
+    given: Sequence[dict[Role, Box]],
+    scenarios: Sequence[str],
+) -> DetectorResult:
+    sizes = [
+        np.divide(d.size, v.extent) for v in views if isinstance(v, _View) for d in v.detections
+    ]
+    low, high = _plausible_sizes(np.reshape(sizes, (-1, 2)))
+    groups: dict[str, list[tuple[_View, dict[Role, Detection]]]] = {s: [] for s in scenarios}
+    confidences = []
+    for view, boxes, scenario in zip(views, given, scenarios, strict=True):
+        if isinstance(view, str):
+            continue
+        # A detection on a true box is no error, whatever its size.
+        true = claim([d.box for d in view.detections], boxes).values()
+        kept = [
+            d
+            for index, d in enumerate(view.detections)
+            if index in true
+            or ((low * view.extent <= d.size) & (high * view.extent >= d.size)).all()
+        ]
+        places = [d.box for d in kept]
+        roles = complete(claim(places, boxes), boxes, places, view.on_torso.__getitem__)
+        groups[scenario].append((view, {role: kept[index] for role, index in roles.items()}))
+        confidences += [d.confidence for d in kept]
+    span = min(confidences, default=0.0), max(confidences, default=0.0)
+    pooled = [picture for group in groups.values() for picture in group]
+    rows = [_scenario_result(s, group, span) for s, group in [*groups.items(), (ALL, pooled)]]
+    failures = dict(Counter(view for view in views if isinstance(view, str)))
+    return DetectorResult(name, len(sizes), len(sizes) - len(confidences), failures, rows)
+
+
+def _plausible_sizes(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest width and height."""
+    if not sizes.size:
+        return np.zeros(2), np.zeros(2)
+    lower, median, upper = np.quantile(sizes, [0.25, 0.5, 0.75], axis=0)
+    reach = TUKEY_REACH * (upper - lower)
+    return (
+        np.minimum(lower - reach, median / PLAUSIBLE_FACTOR),
+        np.maximum(upper + reach, median * PLAUSIBLE_FACTOR),
+    )
+
+
+def _scenario_result(
+    scenario: str,
+    pictures: Sequence[tuple[_View, dict[Role, Detection]]],
+    span: tuple[float, float],
+) -> ScenarioResult:
+    def rates(role: Role) -> FaceRates:
+        found = [roles[role].confidence for _, roles in pictures if role in roles]
+        low, high = span
+        scaled = [(value - low) / (high - low) if high > low else 1.0 for value in found]
+        return FaceRates(share(len(found), len(pictures)), share(sum(scaled), len(scaled)))
+
+    def picks(policy: str) -> dict[str, float | None]:
+        counts: Counter[str] = Counter()
+        # A deployed policy sees every detection, the outliers too.
+        for view, roles in pictures:
+            pick = max(view.detections, key=POLICIES[policy], default=None)
+            counts[next((r for r in roles if roles[r] is pick), OTHER if pick else NONE)] += 1
+        return {str(key): share(counts[key], len(pictures)) for key in (*Role, OTHER, NONE)}
+
+    chosen = {policy: picks(policy) for policy in POLICIES}
+    return ScenarioResult(scenario, len(pictures), rates(Role.REAL), rates(Role.PRINT), chosen)
+
+
+def _rates_table(results: Sequence[DetectorResult]) -> Table:
+    header = [f"{r.detector} {column}" for r in results for column in ("found", "confidence")]
+    rows: list[list[Cell]] = []
+    for scenarios in zip(*(result.scenarios for result in results), strict=True):
+        for role in (Role.REAL, Role.PRINT):
+            row: list[Cell] = [scenarios[0].scenario, max(s.pictures for s in scenarios), str(role)]
+            rates: list[FaceRates] = [getattr(scenario, role) for scenario in scenarios]
+            for rate in rates:
+                row += [percent(rate.found), rate.confidence and round(rate.confidence, 2)]
+            found = [rate.found for rate in rates if rate.found is not None]
+            rows.append([*row, percent(share(sum(found), len(found)))])
+    dropped = ", ".join(f"{r.detector} {r.size_outliers} of {r.detections}" for r in results)
+    note = f"Confidence is min-max normalised for each detector. Size outliers dropped: {dropped}."
+    return Table("Faces found", ["Scenario", "Pictures", "Face", *header, "Mean found"], rows, note)
+
+
+def _policy_table(results: Sequence[DetectorResult]) -> Table:
+    columns = [(policy, role) for policy in POLICIES for role in Role]
+    header = [f"{policy.replace('_', ' ').capitalize()}: {role}" for policy, role in columns]
+    rows: list[list[Cell]] = [
+        [result.detector, s.scenario, *(percent(s.picks[policy][role]) for policy, role in columns)]
+        for result in results
+        for s in result.scenarios
+    ]
+    note = "In the remaining pictures the policy picks something else, or nothing was found."
+    return Table("The face that a policy picks", ["Detector", "Scenario", *header], rows, note)
+
+
+def _size_plots(views: dict[str, tuple[_View | str, ...]]) -> list[Block]:
+    sizes = {
+        name: [d.size for view in seen if isinstance(view, _View) for d in view.detections]
+        for name, seen in views.items()
+    }
+    return [
+        distribution_plot(
+            f"{side} of all detections",
+            {name: [size[axis] for size in values] for name, values in sizes.items()},
+            x_label=f"{side} (pixels)",
+        )
+        for axis, side in enumerate(("Width", "Height"))
+    ]

@@ -1,0 +1,35 @@
+"""The T-shirt paper's best method: depth variance and anomaly detection, weighted equally."""
+
+import numpy as np
+
+from faceproof.detectors.papers.depth_variance import NO_DEPTH, depth_variance
+from faceproof.detectors.papers.vit import VitDetector
+from faceproof.faces.scene import Scene
+from faceproof.models.folder import ModelFolder
+from faceproof.types import Face, Finding, Mode
+
+DEPTH_UNITS = {True: "millimetres", False: "grey levels"}
+
+
+class FusionDetector(VitDetector):
+    """The score runs from 0 to 1. Both parts are scaled by their ranges in training."""
+
+    suspicion = "the face is flat, or unlike the bona fide faces that this model was trained on"
+
+    def __init__(self, folder: ModelFolder) -> None:
+        super().__init__(folder)
+        self.unit = folder.card.preprocessing["depth_unit"]
+
+    def mode_for(self, scene: Scene) -> Mode:
+        return Mode.DEPTH
+
+    def examine(self, scene: Scene, face: Face) -> Finding:
+        depth, deviation = scene.capture.depth, depth_variance(scene.capture, face)
+        if depth is None or deviation is None:
+            return self.unscored(Mode.DEPTH, NO_DEPTH)
+        if (unit := DEPTH_UNITS[depth.metric]) != self.unit:
+            return self.unscored(Mode.DEPTH, f"this model needs depth in {self.unit}, not {unit}")
+        features = self.backbone.features(scene.capture, face)
+        fused, anomaly = self.head(features[None], np.array([deviation], np.float32))
+        measures = {"depth_deviation": deviation, "anomaly": float(anomaly[0])}
+        return self.scored(Mode.DEPTH, fused[0], suspicion=self.suspicion, measures=measures)

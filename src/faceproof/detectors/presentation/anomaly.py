@@ -1,9 +1,0 @@
-"""The T-shirt paper's anomaly detector: a linear one-class SVM on a frozen ViT's features."""
-
-from faceproof.detectors.presentation.vit import VitDetector
-
-
-class AnomalyDetector(VitDetector):
-    """The head is the SVM. The score is minus its decision value, so outliers are positive."""
-
-    suspicion = "the face is unlike the bona fide faces that this model was trained on"

@@ -1,0 +1,1 @@
+"""The physical measures that the default presentation detector combines."""

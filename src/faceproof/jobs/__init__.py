@@ -1,0 +1,5 @@
+"""Long jobs, on all cores or on Ray."""
+
+from faceproof.jobs.pool import WORKER_DIED, cluster, ordered_map
+
+__all__ = ["WORKER_DIED", "cluster", "ordered_map"]

@@ -1,0 +1,1 @@
+"""Reading pictures, depth, clips and RealSense recordings."""

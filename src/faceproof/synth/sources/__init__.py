@@ -1,0 +1,1 @@
+"""The faces that synthetic sets start from."""

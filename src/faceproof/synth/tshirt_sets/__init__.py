@@ -1,0 +1,1 @@
+"""Simulated RGB-D captures of T-shirt attacks."""

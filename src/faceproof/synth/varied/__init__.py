@@ -1,5 +1,0 @@
-"""The `varied` protocol: many kinds of morph, under nuisance that says nothing of the label."""
-
-from faceproof.synth.varied.build import varied_morphs
-
-__all__ = ["varied_morphs"]
