@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import faceproof
 from faceproof.datasets.manifest import read_manifest, write_manifest
 from faceproof.errors import InputError
+from faceproof.faces.pose import head_pose
 from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image, write_image
 from faceproof.pipeline.examining import scene_of_sample
-from faceproof.synth.sources.attributes import head_angles
 from faceproof.synth.tshirt_sets.build import plan_sittings
 from faceproof.synth.tshirt_sets.casting import Cast, people_in
 from faceproof.synth.tshirt_sets.scene3d import studio
@@ -95,7 +95,7 @@ def test_the_boxes_hold_the_faces_that_are_found(sitting):
 
 def test_the_head_turns_as_the_scenario_says(sitting):
     angles = {
-        scenario: head_angles(sitting["", scenario][1].faces[0])
+        scenario: head_pose(sitting["", scenario][1].faces[0])
         for scenario in ("left", "right", "up", "down")
     }
     assert angles["left"][0] > 12 and angles["right"][0] < -12

@@ -1,12 +1,12 @@
 """How useful a portrait is for face recognition, from pose, occlusion and sharpness."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from faceproof.faces.crop import Region, crop
+from faceproof.faces.pose import head_pose
 from faceproof.types import Face, Pixels
 
 CROP_SIZE = 160
@@ -19,13 +19,13 @@ SKIN_POINTS = [
 # skin tone is preferred: in the logarithm of brightness, and in shares of red, green and blue.
 BRIGHTNESS_TOLERANCE, COLOUR_TOLERANCE = 0.45, 0.06
 # Each of these halves its part of the score.
-HALVING_TURN = math.radians(22)
+HALVING_TILT_DEGREES = 22
 HALVING_COVER = 0.1
 HALVING_DETAIL = 0.18
 
 
 @dataclass(frozen=True)
-class Quality:
+class PortraitQuality:
     """Each part runs from 0 to 1, and higher is better."""
 
     pose: float
@@ -37,24 +37,17 @@ class Quality:
         return self.pose * self.visibility * self.sharpness
 
 
-def face_quality(rgb: Pixels, face: Face) -> Quality:
+def face_quality(rgb: Pixels, face: Face) -> PortraitQuality:
     region = Region.around(face, 1.0)
     pixels = crop(rgb, region, CROP_SIZE)
     points = (face.mesh[SKIN_POINTS, :2] - region.box[:2]) / region.side * (CROP_SIZE - 1)
     outside = ((face.mesh[:, :2] < 0) | (face.mesh[:, :2] > rgb.shape[1::-1])).any(axis=1)
     cover = _covered_share(pixels, points.round().astype(int)) + float(outside.mean())
-    return Quality(
-        pose=0.5 ** ((head_turn(face) / HALVING_TURN) ** 2),
+    return PortraitQuality(
+        pose=0.5 ** ((head_pose(face).tilt / HALVING_TILT_DEGREES) ** 2),
         visibility=0.5 ** (cover / HALVING_COVER),
         sharpness=1 - 0.5 ** ((_detail(pixels) / HALVING_DETAIL) ** 2),
     )
-
-
-def head_turn(face: Face) -> float:
-    """The angle, in radians, between where the face points and the camera."""
-    across, down = face.mesh[454] - face.mesh[234], face.mesh[152] - face.mesh[10]
-    normal = np.cross(across, down)
-    return math.atan2(math.hypot(normal[0], normal[1]), abs(normal[2]))
 
 
 def _covered_share(pixels: Pixels, points: np.ndarray) -> float:

@@ -1,7 +1,6 @@
 """The default presentation detector: one score a face, from depth where it is usable."""
 
 import hashlib
-import math
 from dataclasses import asdict, replace
 from types import MappingProxyType
 from typing import Any
@@ -11,6 +10,7 @@ from faceproof.detectors.presentation.cues import body, border, head, relief
 from faceproof.detectors.presentation.cues.cue import Cue, Readings, combined_score, suspicion
 from faceproof.detectors.presentation.face_depth import FaceDepth
 from faceproof.detectors.presentation.registration import doubt, measure_alignment
+from faceproof.faces.pose import head_pose
 from faceproof.faces.scene import Scene
 from faceproof.media.captures import covers_picture
 from faceproof.types import Face, Family, Finding, Mode
@@ -28,7 +28,7 @@ AT_LIMIT = 0.5
 MAX_NOISE_MM = 4.0
 MAX_RESOLUTION_MM = 6.0
 MAX_DISTANCE_MM = 1500.0
-MAX_TURN = 50.0
+MAX_YAW_DEGREES = 50.0
 # Past this, a face is too few depth pixels wide to be cleared.
 MAX_PIXEL_MM = 9.0
 FINE_CUES = (relief.NOSE_HEIGHT, relief.NOSE_MATCH, relief.FEATURES, relief.HOLLOWS)
@@ -148,8 +148,7 @@ def _too_poor(depth: FaceDepth, shape: relief.Relief, readings: Readings) -> str
         or (depth.distance_mm or 0) > MAX_DISTANCE_MM
     ):
         return COARSE
-    across, _, away = depth.mesh[263] - depth.mesh[33]
-    return TURNED if abs(math.degrees(math.atan2(away, across))) > MAX_TURN else None
+    return TURNED if abs(head_pose(Face(depth.mesh)).yaw) > MAX_YAW_DEGREES else None
 
 
 def _gross_score(readings: Readings) -> float:

@@ -1,18 +1,15 @@
 """What the mesh and the pixels say about a face: pose, smile and lighting."""
 
-import math
-
 import cv2
 import numpy as np
 
+from faceproof.faces.pose import head_pose
 from faceproof.types import Face, Floats, Pixels
 
 # Bare skin: matching places on the picture's left and right, then on the centre line.
 LEFT_SKIN, RIGHT_SKIN = [50, 101, 118, 187, 207, 108], [280, 330, 347, 411, 427, 337]
 SKIN = [*LEFT_SKIN, *RIGHT_SKIN, 9, 151, 197]
 MOUTH_CORNERS, OUTER_EYE_CORNERS = [61, 291], [33, 263]
-# The mesh of a level head has its chin this many degrees behind its forehead.
-LEVEL_PITCH = 8.0
 
 
 def measure(rgb: Pixels, face: Face) -> dict[str, float]:
@@ -21,25 +18,17 @@ def measure(rgb: Pixels, face: Face) -> dict[str, float]:
     `smile` is the mouth's width as a share of the eyes' span. `illumination` is how much lighter
     the face is on the picture's right than on its left, in CIE L*.
     """
-    yaw, pitch = head_angles(face)
+    pose = head_pose(face)
     mouth, eyes = (
         np.linalg.norm(np.subtract(*face.mesh[ends])) for ends in (MOUTH_CORNERS, OUTER_EYE_CORNERS)
     )
     left, right = (_lightness(rgb, face, side) for side in (LEFT_SKIN, RIGHT_SKIN))
     return {
-        "yaw": yaw,
-        "pitch": pitch,
+        "yaw": pose.yaw,
+        "pitch": pose.pitch,
         "smile": float(mouth / eyes),
         "illumination": float(np.mean(right - left)),
     }
-
-
-def head_angles(face: Face) -> tuple[float, float]:
-    """Yaw toward the picture's right and pitch upward, in degrees."""
-    across, down = face.mesh[454] - face.mesh[234], face.mesh[152] - face.mesh[10]
-    yaw = math.atan2(across[2], math.hypot(*across[:2]))
-    pitch = math.atan2(-down[2], math.hypot(*down[:2]))
-    return math.degrees(yaw), math.degrees(pitch) + LEVEL_PITCH
 
 
 def _lightness(rgb: Pixels, face: Face, points: list[int]) -> Floats:

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from faceproof.faces.mesh import FACE_OUTLINE
-from faceproof.synth.sources.attributes import SKIN, head_angles
+from faceproof.faces.pose import head_pose
+from faceproof.synth.sources.attributes import SKIN
 from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.scene3d.geometry import (
     Extent,
@@ -76,7 +77,7 @@ def build_head(portrait: Portrait, eye_distance: float) -> Head:
     opacity = cv2.morphologyEx(opacity, cv2.MORPH_OPEN, STRAY_HAIR)
     _, pieces = cv2.connectedComponents((opacity > 0.3).astype(np.uint8))
     opacity = blur(opacity * (pieces == pieces[len(pieces) // 2, pieces.shape[1] // 2]), 1)
-    yaw, pitch = head_angles(face)
+    yaw, pitch, *_ = head_pose(face)
     level = Pose(Pose.at((0, 0, 0), yaw, pitch).axes.T, np.zeros(3))
     z = _surface(mesh, crown)
     # A portrait has little texture for the sides of the face, so they slope more gently.
