@@ -1,6 +1,10 @@
 """Errors whose message is meant for the user."""
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class FaceproofError(Exception):
@@ -27,3 +31,12 @@ def require_extra(extra: str, *modules: str) -> None:
             f"this needs {', '.join(missing)}: in faceproof's source folder, "
             f'run pip install ".[{extra}]"'
         )
+
+
+def validation_message(error: "ValidationError") -> str:
+    """Each of pydantic's faults after its field, on one line: `optimisation.epochs: Input ...`."""
+    faults = (
+        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
+        for fault in error.errors()
+    )
+    return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

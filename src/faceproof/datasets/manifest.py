@@ -40,6 +40,11 @@ class Sample:
         """The file that `column` names, such as `depth` or `reference`, if it names one."""
         return self.folder / self.columns[column] if self.get(column) else None
 
+    @property
+    def identity(self) -> list[object]:
+        """What to `fingerprint` to learn whether the row or any of its files has changed."""
+        return [dict(self.columns), [self.file(column) for column in FILE_COLUMNS]]
+
 
 def read_manifest(path: Path | str) -> list[Sample]:
     """Every row, of which there is at least one. All have the same columns."""

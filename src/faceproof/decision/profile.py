@@ -8,7 +8,7 @@ from typing import Literal, Self
 import tomli_w
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError, model_validator
 
-from faceproof.errors import InputError
+from faceproof.errors import InputError, validation_message
 from faceproof.files import replacing
 from faceproof.tables.read import text_encoding
 from faceproof.types import Mode
@@ -59,9 +59,7 @@ class Profile(BaseModel):
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path} is not a profile: {error}") from error
         except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"])) or "thresholds"
-            raise InputError(f"{path}: {field}: {fault['msg']}") from error
+            raise InputError(f"{path}: {validation_message(error)}") from error
         if not profile.thresholds:
             raise InputError(f"{path} holds no thresholds: make one with `faceproof calibrate`")
         return profile

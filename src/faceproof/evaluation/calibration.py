@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from faceproof import metrics
+from faceproof.arguments import File
 from faceproof.datasets.labels import ATTACK, BONAFIDE
 from faceproof.datasets.score_formats import HighIs
 from faceproof.datasets.scores import Reading, ScoreSet, read_scores
 from faceproof.decision.profile import Measured, Profile, ProfileThreshold
 from faceproof.errors import InputError
 from faceproof.evaluation.criteria import Criterion, parse_rate
-from faceproof.evaluation.evaluating import File
 from faceproof.evaluation.measuring import polarity_warning
 from faceproof.evaluation.points import apcer_rates, bpcer_rates
 from faceproof.evaluation.trials import Trials

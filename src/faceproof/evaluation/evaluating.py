@@ -2,13 +2,13 @@
 
 import logging
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
+from faceproof.arguments import File, OneOrMany, as_list, as_paths
 from faceproof.datasets.score_formats import Format, HighIs
 from faceproof.datasets.scores import Reading, ScoreSet, read_score_lists, read_scores
 from faceproof.errors import InputError
@@ -21,8 +21,6 @@ from faceproof.evaluation.trials import Trials
 from faceproof.report import require_report_file
 from faceproof.types import RESULT_SCHEMA
 
-File = str | os.PathLike[str]
-Files = File | Sequence[File]
 Choice = TypeVar("Choice", bound=StrEnum)
 
 log = logging.getLogger(__name__)
@@ -43,11 +41,11 @@ class Evaluation:
 
 
 def evaluate(
-    scores: Files = (),
+    scores: OneOrMany[File] = (),
     *,
-    genuine: Files = (),
-    impostor: Files = (),
-    dev: Files = (),
+    genuine: OneOrMany[File] = (),
+    impostor: OneOrMany[File] = (),
+    dev: OneOrMany[File] = (),
     dev_where: Mapping[str, str] | None = None,
     at: str | None = None,
     threshold: float | None = None,
@@ -68,7 +66,7 @@ def evaluate(
     """Measure each detector in each file. The arguments are the options of `faceproof eval`."""
     files, dev_files = as_paths(scores), as_paths(dev)
     lists = as_paths(genuine), as_paths(impostor)
-    by = [by] if isinstance(by, str) else by
+    by = as_list(by)
     if not (files or lists[0]) or len(lists[0]) != len(lists[1]):
         raise InputError("give a score file, or as many --genuine files as --impostor files")
     if lists[0] and (by or where or dev_files):
@@ -117,10 +115,6 @@ def evaluate(
         if export:
             page.export(Path(export))
     return Evaluation([result for result, _ in measured])
-
-
-def as_paths(files: Files) -> list[Path]:
-    return [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
 
 
 def choice(kind: type[Choice], value: str | None) -> Choice | None:

@@ -1,21 +1,19 @@
 """Model folders: ONNX weights beside a `card.json`. Loading one never unpickles."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
-from faceproof.errors import ModelError
+from faceproof.errors import ModelError, validation_message
+from faceproof.jobs import fingerprint
 from faceproof.models.runtime import OnnxModel
 from faceproof.models.store import sha256
 from faceproof.types import Family, Mode
 
 CARD_NAME = "card.json"
 SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
-MODEL_HASH_LENGTH = 16
 
 
 class TrainingData(BaseModel):
@@ -45,12 +43,6 @@ class ModelCard(BaseModel):
         return fingerprint([self.runner, self.files, self.preprocessing])
 
 
-def fingerprint(settings: Any) -> str:
-    """The `model` hash of a detector, from JSON values that decide its scores."""
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-    return digest.hexdigest()[:MODEL_HASH_LENGTH]
-
-
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
@@ -64,9 +56,7 @@ class ModelFolder:
         except OSError as error:
             raise ModelError(f"{path} is not a model folder: it has no {CARD_NAME}") from error
         except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"]))
-            raise ModelError(f"{path / CARD_NAME}: {field}: {fault['msg']}") from error
+            raise ModelError(f"{path / CARD_NAME}: {validation_message(error)}") from error
         for name, pin in card.files.items():
             if Path(name).name != name or not (path / name).is_file() or sha256(path / name) != pin:
                 raise ModelError(f"{path / name} is missing or differs from the hash in its card")

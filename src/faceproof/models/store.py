@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from faceproof.arguments import as_list
 from faceproof.errors import InputError, ModelError
 from faceproof.models import downloads
 
@@ -136,7 +137,7 @@ def _fetch_through(scratch: Path, weights: Weights) -> None:
 
 def _choose(names: Iterable[str]) -> list[Weights]:
     try:
-        return [catalogue()[name] for name in ([names] if isinstance(names, str) else names)]
+        return [catalogue()[name] for name in as_list(names)]
     except KeyError as error:
         raise InputError(f"no model {error}; there are: {', '.join(catalogue())}") from None
 

@@ -1,13 +1,13 @@
 """`faceproof.check_many` and `faceproof.screen`: verdicts for many files, on all cores."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from faceproof.arguments import as_list
 from faceproof.decision.profile import Profile
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, ModelError
@@ -26,7 +26,7 @@ from faceproof.pipeline.check import (
 )
 from faceproof.pipeline.examining import describe
 from faceproof.pipeline.inputs import Paths, folder_fault, list_inputs
-from faceproof.pipeline.journal import file_stamp, journalled, require_output
+from faceproof.pipeline.journal import journalled, require_output
 from faceproof.tables.write import write_table
 from faceproof.types import Assessment, Family, Intrinsics, Kind, Verdict
 
@@ -66,8 +66,8 @@ def screen(
         output,
         lambda path: job(path).to_dict(),
         inputs,
-        settings=[str(Path.cwd()), repr(job), file_stamp(job.depth), file_stamp(job.reference)],
-        identify=lambda path: [path, file_stamp(path)],
+        settings=[str(Path.cwd()), repr(job), [f and Path(f) for f in (job.depth, job.reference)]],
+        identify=lambda path: [path, Path(path)],
         on_crash=lambda path: job.crashed(path).to_dict(),
         description="check",
         workers=workers,
@@ -124,7 +124,7 @@ def _prepare(
     annotate: Path | str | None = None,
 ) -> tuple[list[str], CheckJob]:
     """Whatever is wrong with the options is raised here, before the first input is read."""
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    given = as_list(paths)
     paired = depth is not None or reference is not None
     if paired and (len(given) != 1 or Path(given[0]).is_dir()):
         raise InputError("depth and reference go with one image only; for more, use `score`")

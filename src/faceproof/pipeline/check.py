@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from faceproof.arguments import as_list
 from faceproof.decision import verdicts
 from faceproof.decision.profile import Profile
 from faceproof.detectors.base import Detector
@@ -90,7 +91,7 @@ def load_detectors(names: Sequence[DetectorName] | DetectorName) -> list[Detecto
 
 
 def detector_names(names: Sequence[DetectorName] | DetectorName) -> tuple[DetectorName, ...]:
-    return (names,) if isinstance(names, str | os.PathLike) else tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys(as_list(names)))
 
 
 def require_same_models(detectors: Iterable[Detector], models: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from faceproof.arguments import as_list
 from faceproof.errors import InputError
 from faceproof.media.frames import is_recording
 from faceproof.media.images import is_picture
@@ -21,8 +22,7 @@ def list_inputs(paths: Paths, annotate: Path | None = None) -> list[str]:
 
     A folder that is unreadable or has nothing to check stays in the list, to be reported.
     """
-    named = [paths] if isinstance(paths, str | os.PathLike) else paths
-    given = [os.fspath(path) for path in named]
+    given = [os.fspath(path) for path in as_list(paths)]
     skipped: list[str] = []
     inputs: list[str] = []
     for path in given:

@@ -14,8 +14,7 @@ from filelock import FileLock, Timeout
 from faceproof import __version__
 from faceproof.errors import InputError, require_extra
 from faceproof.files import require_writable
-from faceproof.jobs import ordered_map
-from faceproof.models.folder import fingerprint
+from faceproof.jobs import fingerprint, ordered_map
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +28,6 @@ def require_output(output: Path, suffixes: Sequence[str]) -> None:
         raise InputError(f"the output must be a {' or '.join(suffixes)} file, got {output}")
     if output.suffix.lower() == ".parquet":
         require_extra("parquet", "pyarrow")
-
-
-def file_stamp(path: Path | str | None) -> list[int] | None:
-    """What changes when a file does."""
-    with suppress(OSError, ValueError):
-        if path is not None:
-            status = Path(path).stat()
-            return [status.st_size, status.st_mtime_ns]
-    return None
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from faceproof.datasets.manifest import FILE_COLUMNS, Sample, read_manifest
+from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, ModelError
 from faceproof.faces.scene import Scene
@@ -17,7 +17,7 @@ from faceproof.jobs import WORKER_DIED
 from faceproof.media.depth import DepthNear
 from faceproof.pipeline.check import detector_names, load_detectors, require_same_models
 from faceproof.pipeline.examining import describe, examine, scenes_of_sample
-from faceproof.pipeline.journal import file_stamp, journalled, require_output
+from faceproof.pipeline.journal import journalled, require_output
 from faceproof.tables.write import write_table
 from faceproof.types import STATUS_OK, Capture, Depth, Family, Finding
 
@@ -53,7 +53,7 @@ def score(
         scorer,
         samples,
         settings=[str(Path(manifest).resolve()), list(map(str, names)), scorer.models, depth_near],
-        identify=lambda s: [dict(s.columns), [file_stamp(s.file(c)) for c in FILE_COLUMNS]],
+        identify=lambda s: s.identity,
         on_crash=lambda sample: scorer.failed(sample, WORKER_DIED),
         description="score",
         workers=workers,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from faceproof.errors import InputError
 from faceproof.files import replacing
-from faceproof.models.folder import fingerprint
+from faceproof.jobs import fingerprint
 
 
 def claim(folder: Path, results: str, settings: object) -> None:

@@ -61,7 +61,7 @@ def study_morphs(
     lists = [_test_list(output / "scores" / name, rows) for name, rows in tests.items()]
 
     for set_name, manifest in training.items():
-        rows = [dict(sample.columns) for sample in read_manifest(manifest)]
+        rows = [sample.identity for sample in read_manifest(manifest)]
         for recipe in chosen:
             cell = f"{_label(recipe.name)}{TRAINED_ON}{set_name}"
             models[cell] = folder = output / "models" / cell
@@ -119,7 +119,7 @@ def _label(name: str) -> str:
 def _test_list(folder: Path, samples: Sequence[Sample]) -> Path:
     """A manifest of `samples` beside `folder`, which is to hold their scores."""
     rows = [{name: sample.get(name) for name in TEST_COLUMNS} for sample in samples]
-    claim(folder, "[!.]*.csv", [rows, [sample.get("path") for sample in samples]])
+    claim(folder, "[!.]*.csv", [rows, [sample.path for sample in samples]])
     for row, sample in zip(rows, samples, strict=True):
         row["path"] = relative(sample.path, folder.resolve().parent)
     write_manifest(folder.with_suffix(".csv"), ["path", *TEST_COLUMNS], rows)

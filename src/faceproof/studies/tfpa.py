@@ -47,8 +47,8 @@ def study_tshirts(
     chosen = _recipes(recipes)
     models = {method: output / "models" / method for method in LEARNT}
     for method, recipe in chosen.items():
-        claim(models[method], CARD_NAME, [recipe.for_card(), _identity(training)])
-    claim(output / "scores", PAPERS_SCORES, _identity(tested))
+        claim(models[method], CARD_NAME, [recipe.for_card(), [s.identity for s in training]])
+    claim(output / "scores", PAPERS_SCORES, [s.identity for s in tested])
 
     training_list = _write_list(output / "train.csv", training)
     for method, folder in models.items():
@@ -126,11 +126,6 @@ def _recipes(sources: Sequence[File]) -> dict[str, Recipe]:
         method: (given.get(method) or read_recipe(method)).model_copy(update={"name": method})
         for method in LEARNT
     }
-
-
-def _identity(samples: Sequence[Sample]) -> list[object]:
-    """The rows and their files' sizes, which survive a copy where times do not."""
-    return [[dict(s.columns), s.path.is_file() and s.path.stat().st_size] for s in samples]
 
 
 def _holds(scores: Path, detectors: Sequence[File]) -> bool:

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from faceproof.datasets.manifest import Sample
 from faceproof.errors import InputError
 from faceproof.files import replacing
-from faceproof.jobs import ordered_map
-from faceproof.models.folder import fingerprint
+from faceproof.jobs import fingerprint, ordered_map
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +57,13 @@ class CachedSet:
 def cache_samples(
     samples: Sequence[Sample], prepare: Preparer, root: Path, workers: int | None
 ) -> CachedSet:
-    stamps = [(dict(s.columns), _stamp(s.path), _stamp(s.file("depth"))) for s in samples]
-    folder = root / fingerprint([repr(prepare), stamps])
+    folder = root / fingerprint([repr(prepare), [sample.identity for sample in samples]])
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         if not (folder / INDEX_FILE).exists():
             _fill(folder, samples, prepare, workers)
     rows = np.load(folder / INDEX_FILE)
     return CachedSet(folder, rows, np.array([samples[row].is_attack for row in rows], np.float32))
-
-
-def _stamp(path: Path | None) -> tuple[int, int] | None:
-    return (path.stat().st_size, path.stat().st_mtime_ns) if path and path.exists() else None
 
 
 def _fill(folder: Path, samples: Sequence[Sample], prepare: Preparer, workers: int | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from faceproof.errors import InputError
+from faceproof.errors import InputError, validation_message
 
 PACKAGED_RECIPES = Path(__file__).with_name("recipes")
 
@@ -72,8 +72,7 @@ def validated(section: type[AnySection], values: dict[str, Any], origin: object)
     try:
         return section.model_validate(values)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"{origin}: {'; '.join(faults)}") from error
+        raise InputError(f"{origin}: {validation_message(error)}") from error
 
 
 def read_recipe(source: Path | str) -> Recipe:

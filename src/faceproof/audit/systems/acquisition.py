@@ -11,7 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from faceproof.audit.systems.outcome import distinct_names, listed
+from faceproof.arguments import as_list
+from faceproof.audit.systems.outcome import distinct_names
 from faceproof.audit.systems.roles import Role, claim, complete, given_boxes, is_on_torso
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.decision import verdicts
@@ -113,7 +114,7 @@ class Requests:
                 raise InputError(f"{sample.path} is listed under two subjects")
 
     def add_references(self, manifests: Sequence[Path | str] | Path | str) -> None:
-        for manifest in listed(manifests):
+        for manifest in as_list(manifests):
             self.add_bonafide(read_manifest(manifest))
 
     def by_subject(self) -> dict[str, list[int]]:
@@ -143,7 +144,7 @@ def acquire(
     with ExitStack() as stack:
         matchers = {
             spec: stack.enter_context(closing(load_matcher(spec, timeout)))
-            for spec in dict.fromkeys(listed(specs))
+            for spec in dict.fromkeys(as_list(specs))
         }
         if not matchers:
             raise InputError("name at least one matcher")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faceproof.audit.systems.outcome import Audit, Block, failure_tables, listed, percent, share
+from faceproof.arguments import as_list
+from faceproof.audit.systems.outcome import Audit, Block, failure_tables, percent, share
 from faceproof.audit.systems.roles import Role, area, claim, complete, given_boxes, is_on_torso
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.errors import InputError
@@ -92,7 +93,7 @@ def audit_detection(
     if not attacks:
         raise InputError(f"{manifest} has no attack rows")
     given = [given_boxes(sample) for sample in attacks]
-    names = list(dict.fromkeys(listed(detectors)))
+    names = list(dict.fromkeys(as_list(detectors)))
     for name in names:
         load_finder(name)
     seen = ordered_map(

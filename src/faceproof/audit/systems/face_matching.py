@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from faceproof import metrics
+from faceproof.arguments import as_list
 from faceproof.audit.systems.acquisition import Request, Requests, Sighting, System, acquire
 from faceproof.audit.systems.bonafide import (
     BonaFideScores,
@@ -23,7 +24,7 @@ from faceproof.audit.systems.matching_figures import (
     matching_plots,
     matching_tables,
 )
-from faceproof.audit.systems.outcome import Audit, listed, share
+from faceproof.audit.systems.outcome import Audit, share
 from faceproof.audit.systems.roles import named_cell
 from faceproof.datasets.manifest import BONAFIDE, Sample, portable_path, read_manifest
 from faceproof.errors import InputError
@@ -79,7 +80,7 @@ def audit_matching(
     if report:
         require_report_file(report)
         require_plots()
-    targets = sorted({parse_fmr(rate) for rate in listed(fmr)})
+    targets = sorted({parse_fmr(rate) for rate in as_list(fmr)})
     samples = read_manifest(manifest)
     check = check and any(sample.is_attack for sample in samples)
     requests = Requests()

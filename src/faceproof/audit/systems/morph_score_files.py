@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from faceproof.audit.systems.morph_rates import MorphScores
-from faceproof.errors import InputError
+from faceproof.errors import InputError, validation_message
 from faceproof.tables.numbers import NumberColumn
 from faceproof.tables.read import text_encoding
 from faceproof.types import Floats
@@ -21,7 +21,7 @@ def read_morph_scores(folder: Path) -> list[MorphScores]:
     try:
         info = INFO.validate_json(_read_text(folder / INFO_NAME))
     except ValidationError as error:
-        raise InputError(f"{fault}: {error.errors()[0]['msg']}") from error
+        raise InputError(f"{fault}: {validation_message(error)}") from error
     if not info:
         raise InputError(fault)
     tables = {name: _read_system(folder / f"{name}.txt") for name in info}

@@ -39,11 +39,6 @@ class Audit(Generic[Figures]):
         self.page.print()
 
 
-def listed(items: Any) -> list[Any]:
-    """One name or path stands for a list of one."""
-    return [items] if isinstance(items, str | Path | float | int) else list(items)
-
-
 def distinct_names(names: Sequence[str]) -> list[str]:
     counts = Counter(names)
     return [f"{name}-{n}" if counts[name] > 1 else name for n, name in enumerate(names, start=1)]

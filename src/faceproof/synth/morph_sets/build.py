@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from faceproof.arguments import as_paths
 from faceproof.errors import InputError
 
 DEFAULT_FACES = 1000
@@ -37,7 +38,7 @@ def morphs(
             "dlib_landmarks": dlib_landmarks and Path(dlib_landmarks),
             "licence": licence,
         },
-        "varied": {"samples": samples, "held_out": _folders(held_out) or None},
+        "varied": {"samples": samples, "held_out": as_paths(held_out) or None},
     }
     if protocol not in own:
         raise InputError(f"no protocol {protocol!r}; there are: {', '.join(own)}")
@@ -50,7 +51,7 @@ def morphs(
         raise InputError("the seed and the number of faces must not be negative")
     if faces is None and not sources:
         faces = DEFAULT_FACES
-    settings: dict[str, Any] = given | {"seed": seed, "sources": _folders(sources)}
+    settings: dict[str, Any] = given | {"seed": seed, "sources": as_paths(sources)}
     if protocol == "smdd":
         from faceproof.synth.morph_sets.smdd.build import smdd_morphs
 
@@ -60,7 +61,3 @@ def morphs(
     from faceproof.synth.morph_sets.varied import varied_morphs
 
     return varied_morphs(Path(output), faces=faces or 0, workers=workers, **settings)
-
-
-def _folders(paths: Sequence[Path | str]) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]

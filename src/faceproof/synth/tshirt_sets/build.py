@@ -12,8 +12,8 @@ import numpy as np
 from faceproof.datasets.manifest import ATTACK, BONAFIDE
 from faceproof.datasets.provenance import SetDescription, sources_of
 from faceproof.errors import InputError
+from faceproof.jobs import fingerprint
 from faceproof.media.images import write_image
-from faceproof.models.folder import fingerprint
 from faceproof.synth.sources.generator import GENERATOR_SOURCE
 from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.casting import (

@@ -1,0 +1,32 @@
+"""The one rule for whether settings or input files have changed."""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+FINGERPRINT_HEX_DIGITS = 16
+# Any photo is read whole. A long recording is known by its size and its start.
+HASHED_BYTES = 32 * 2**20
+
+
+def fingerprint(value: Any) -> str:
+    """A short hash of JSON values, among which a `Path` stands for that file's content.
+
+    So a file that is copied, moved or touched counts as the same, and one that is edited does not,
+    whatever its time says. Give `str(path)` where the name matters too.
+    """
+    text = json.dumps(value, sort_keys=True, default=_content)
+    return hashlib.sha256(text.encode()).hexdigest()[:FINGERPRINT_HEX_DIGITS]
+
+
+def _content(path: object) -> tuple[int, str] | None:
+    if not isinstance(path, Path):
+        raise TypeError(f"cannot fingerprint a {type(path).__name__}")
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            size = path.stat().st_size
+            with path.open("rb") as file:
+                return size, hashlib.sha256(file.read(min(size, HASHED_BYTES))).hexdigest()
+    return None
