@@ -18,7 +18,8 @@ from faceproof.errors import FaceproofError, InputError
 from faceproof.media.images import read_image, write_image
 from faceproof.synth import morphs
 from faceproof.synth.morph_sets.smdd.plan import FEWEST_FACES, make_plan
-from faceproof.synth.morph_sets.smdd.portraits import Generated, Portrait
+from faceproof.synth.sources.origins import Generated
+from faceproof.synth.sources.portraits import Portrait
 
 SIZE = 128
 
@@ -157,7 +158,7 @@ def test_another_seed_does_not_overwrite_a_set(source, whole):
 
 def test_a_generated_face_is_kept_whole_and_a_distant_one_is_framed_like_it():
     pytest.importorskip("openvino")
-    portrait = Portrait.of(Generated(seed=0, number=2))
+    portrait = Portrait.find(Generated(seed=0, number=2).read())
     framed = portrait.framed(512)
     assert np.array_equal(
         framed.rgb, cv2.resize(portrait.rgb, (512, 512), None, 0, 0, cv2.INTER_AREA)

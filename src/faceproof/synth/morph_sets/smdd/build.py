@@ -29,8 +29,9 @@ from faceproof.synth.morph_sets.smdd.plan import (
     make_plan,
     require_enough,
 )
-from faceproof.synth.morph_sets.smdd.portraits import Generated, Origin, Portrait, stored_faces
 from faceproof.synth.sources.generator import GENERATOR_SOURCE
+from faceproof.synth.sources.origins import Generated, Origin, stored_faces
+from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.writer import Row, finish_set, open_set, run_over
 from faceproof.types import Floats, Pixels
 
@@ -51,7 +52,7 @@ Rows = Callable[[], Iterator[Row]]
 
 
 @dataclass(frozen=True)
-class Workshop:
+class SmddStages:
     """The work on one face or pair. It is sent to the workers, so it holds no lists."""
 
     folder: Path
@@ -61,7 +62,7 @@ class Workshop:
 
     def rate(self, origin: Origin) -> list[Row]:
         try:
-            portrait = Portrait.of(origin)
+            portrait = Portrait.find(origin.read())
         except InputError as error:
             return [{"fault": f"{origin}: {error}"}]
         if self.cr_fiqa:
@@ -73,7 +74,7 @@ class Workshop:
     def keep(self, item: tuple[Pick, Origin]) -> list[Row]:
         # Making a fifth of the faces again is cheaper than storing them all.
         pick, origin = item
-        portrait = Portrait.of(origin).framed(self.size)
+        portrait = Portrait.find(origin.read()).framed(self.size)
         row = {"path": _face_path(pick.face, pick.split, pick.role == BONAFIDE_ROLE)}
         self._write(row["path"], portrait.rgb)
         if pick.role == BONAFIDE_ROLE:
@@ -116,7 +117,7 @@ def smdd_morphs(
         raise InputError(f"the size must be from {SMALLEST_SIZE} to {LARGEST_SIZE}, got {size}")
     if any(output.resolve().is_relative_to(folder.resolve()) for folder in sources):
         raise InputError(f"{output} lies inside a source folder, whose faces it would add to")
-    workshop = Workshop(output, size, cr_fiqa, dlib_landmarks)
+    stages = SmddStages(output, size, cr_fiqa, dlib_landmarks)
     origins: list[Origin]
     if sources:
         origins = [*stored_faces(sources, faces, seed)]
@@ -133,36 +134,36 @@ def smdd_morphs(
             "seed": seed,
             "faces": len(origins),
             "listing": fingerprint([repr(origin) for origin in origins]),
-            **_checked_settings(workshop),
+            **_checked_settings(stages),
         },
     )
     with open_set(output, description):
-        quality = _qualities(run_over(output, "ratings", origins, workshop.rate, workers))
+        quality = _qualities(run_over(output, "ratings", origins, stages.rate, workers))
         plan = make_plan(quality, seed)
         chosen = [(pick, origins[pick.face]) for pick in plan.picks]
-        kept = run_over(output, "faces", chosen, workshop.keep, workers)
+        kept = run_over(output, "faces", chosen, stages.keep, workers)
         points = {
             pick.face: np.array(row["points"], np.float32)
             for pick, row in zip(plan.picks, kept(), strict=True)
             if "points" in row
         }
         items = [(pair, points[pair.key], points[pair.partner]) for pair in plan.pairs]
-        pairs = run_over(output, "morphs", items, workshop.morph, workers)
+        pairs = run_over(output, "morphs", items, stages.morph, workers)
 
         _write_lists(output, chosen, quality, pairs)
         description.summary += f"\n\n{_counts_table(plan.picks, pairs)}"
         return finish_set(output, description, partial(_samples, plan.picks, pairs))
 
 
-def _checked_settings(workshop: Workshop) -> Row:
+def _checked_settings(stages: SmddStages) -> Row:
     """Loads the user's weights, so that a wrong file is refused before any work is done."""
-    settings = {"size": workshop.size, "quality": "built-in", "landmarks": "mesh"}
-    if workshop.cr_fiqa:
-        cr_fiqa_network(workshop.cr_fiqa)
-        settings["quality"] = f"CR-FIQA {sha256(workshop.cr_fiqa)}"
-    if workshop.dlib_landmarks:
-        dlib_predictor(workshop.dlib_landmarks)
-        settings["landmarks"] = f"dlib {sha256(workshop.dlib_landmarks)}"
+    settings = {"size": stages.size, "quality": "built-in", "landmarks": "mesh"}
+    if stages.cr_fiqa:
+        cr_fiqa_network(stages.cr_fiqa)
+        settings["quality"] = f"CR-FIQA {sha256(stages.cr_fiqa)}"
+    if stages.dlib_landmarks:
+        dlib_predictor(stages.dlib_landmarks)
+        settings["landmarks"] = f"dlib {sha256(stages.dlib_landmarks)}"
     return settings
 
 
