@@ -137,6 +137,17 @@ class Face:
         return math.atan2(down, across)
 
 
+@dataclass(frozen=True)
+class QualityMeasure:
+    """One quality measure of a face. `code` and `retake` apply if it did not pass."""
+
+    name: str
+    value: float
+    passed: bool
+    code: str
+    retake: str
+
+
 @dataclass(frozen=True, eq=False)
 class Overlay:
     """Values from 0 to 1 that cover `box` of the picture, such as a heat map."""
