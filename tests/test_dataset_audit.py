@@ -3,8 +3,8 @@ import pytest
 from PIL import Image, ImageOps
 
 import faceproof
-from faceproof.audit.leakage.crossings import crossing_pictures
-from faceproof.audit.leakage.giveaways import Rule, candidate_rules, p_value, strongest
+from faceproof.audit.leakage.label_rules import LabelRule, candidate_rules, p_value, strongest
+from faceproof.audit.leakage.split_overlap import pictures_across_splits
 from faceproof.datasets.manifest import Sample, write_manifest
 from faceproof.errors import InputError
 
@@ -89,7 +89,7 @@ def test_duplicates_are_found_among_thousands(tmp_path):
         Sample(tmp_path, {"path": str(index), "split": "train" if index < 2000 else "test"})
         for index in range(3000)
     ]
-    found = crossing_pictures(samples, list(sketches.astype(np.uint8)))
+    found = pictures_across_splits(samples, list(sketches.astype(np.uint8)))
     assert [c.names for c in found] == [[str(i), str(2950 + i)] for i in range(50)]
 
 
@@ -129,4 +129,4 @@ def test_chance_flags_no_small_set_and_trifles_flag_no_large_one():
 
 
 def test_the_p_value_is_fishers():
-    assert p_value(Rule("", 1 / 12, 9 / 12), 12, 12) == pytest.approx(0.002759, rel=1e-3)
+    assert p_value(LabelRule("", 1 / 12, 9 / 12), 12, 12) == pytest.approx(0.002759, rel=1e-3)

@@ -11,7 +11,7 @@ from faceproof.datasets.manifest import write_manifest
 from faceproof.decision.profile import Profile
 from faceproof.decision.verdicts import judge
 from faceproof.errors import InputError
-from faceproof.report import Page, Percent, Section, Table
+from faceproof.report import Percent, Report, ReportSection, Table
 from faceproof.types import Family, Finding, Kind, Mode, Verdict
 
 HOSTILE = "<script>alert(1)</script> $x^$ 50% a_b|c"
@@ -194,7 +194,7 @@ def test_tables_keep_numbers_in_csv_and_no_control_codes_in_a_terminal(tmp_path,
     )
     table.write(tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().splitlines()[1].endswith(",0.125,0.1,0.2,*")
-    Page("P", [Section("S", [table])]).print()
+    Report("P", [ReportSection("S", [table])]).print()
     printed = capsys.readouterr().out
     assert "[red]a [2J" in printed
     assert "12.50%* (10.00 to 20.00)" in printed

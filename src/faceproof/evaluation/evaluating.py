@@ -15,8 +15,8 @@ from faceproof.errors import InputError
 from faceproof.evaluation.criteria import STANDARD_CRITERIA, Criterion
 from faceproof.evaluation.measuring import measure
 from faceproof.evaluation.pages import full_page, text_page
-from faceproof.evaluation.points import Setting
-from faceproof.evaluation.results import Result, Terms
+from faceproof.evaluation.points import ThresholdChoice
+from faceproof.evaluation.results import DetectorEvaluation, Terms
 from faceproof.evaluation.trials import Trials
 from faceproof.report import require_report_file
 from faceproof.types import RESULT_SCHEMA
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 class Evaluation:
     """One result a file and detector."""
 
-    results: Sequence[Result]
+    results: Sequence[DetectorEvaluation]
 
     def to_dict(self) -> dict[str, Any]:
         """What `eval --json` prints."""
@@ -94,12 +94,12 @@ def evaluate(
     ]
     pairs += [(read_score_lists(*two, reading.high_is), None) for two in zip(*lists, strict=True)]
 
-    measured: list[tuple[Result, Trials]] = []
+    measured: list[tuple[DetectorEvaluation, Trials]] = []
     for rows, dev_rows in pairs:
         trials = Trials(rows, non_responses_as_errors)
         source = Trials(dev_rows, non_responses_as_errors) if dev_rows else trials
         *settings, decision = (
-            Setting(rule, rule.threshold(source, like_bob=like_bob), source)
+            ThresholdChoice(rule, rule.threshold(source, like_bob=like_bob), source)
             for rule in (*STANDARD_CRITERIA, criterion)
         )
         if threshold is not None:
@@ -123,9 +123,9 @@ def choice(kind: type[Choice], value: str | None) -> Choice | None:
     return None if value is None else kind(value)
 
 
-def _given(threshold: float, like_bob: bool) -> Setting:
+def _given(threshold: float, like_bob: bool) -> ThresholdChoice:
     # bob accepts a score that equals the threshold.
-    return Setting(
+    return ThresholdChoice(
         Criterion("given"), math.nextafter(threshold, math.inf) if like_bob else threshold
     )
 

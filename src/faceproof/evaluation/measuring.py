@@ -11,8 +11,8 @@ from faceproof.datasets.labels import ATTACK, BONAFIDE
 from faceproof.datasets.score_formats import Format, HighIs
 from faceproof.datasets.scores import ScoreSet
 from faceproof.evaluation.criteria import APCER_TARGETS, BPCER_TARGETS, Criterion
-from faceproof.evaluation.points import Setting, measure_groups, measure_points
-from faceproof.evaluation.results import NonResponses, Result, Separation, Terms
+from faceproof.evaluation.points import ThresholdChoice, measure_groups, measure_points
+from faceproof.evaluation.results import DetectorEvaluation, NonResponses, Separation, Terms
 from faceproof.evaluation.trials import Trials
 from faceproof.metrics.intervals import Cohort, eer_interval
 
@@ -23,13 +23,13 @@ MORPH_DETECTORS = ("morph", "inception", "mixfacenet", "pw-mad")
 
 def measure(
     trials: Trials,
-    decision: Setting,
-    settings: Sequence[Setting],
+    decision: ThresholdChoice,
+    settings: Sequence[ThresholdChoice],
     *,
     by: Sequence[str],
     terms: Terms | None,
     like_bob: bool,
-) -> Result:
+) -> DetectorEvaluation:
     rows, bonafide = trials.rows, trials.bonafide
     pooled = _separation(bonafide, trials.hostile, like_bob)
     species = {
@@ -42,7 +42,7 @@ def measure(
     points = measure_points(trials, settings)
     people = {name for column in ("subject", "subject2") for name in rows.column(column).present()}
     overall = replace(pooled, bpcer_at_apcer=worst, unsupported_targets=unsupported)
-    return Result(
+    return DetectorEvaluation(
         **vars(_in_file_units(overall, rows)),
         file=str(rows.file),
         detector=rows.detector or rows.file.stem,

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from faceproof.datasets.score_formats import HighIs
 from faceproof.evaluation import tables
-from faceproof.evaluation.results import RATE_NAMES, Result, Terms
+from faceproof.evaluation.results import RATE_NAMES, DetectorEvaluation, Terms
 from faceproof.evaluation.trials import Trials
 from faceproof.evaluation.worst_errors import worst_errors_table
 from faceproof.metrics import Curve, error_curve
 from faceproof.metrics.intervals import Cohort
 from faceproof.report import (
     CURVE_POINTS,
-    Page,
     Plot,
-    Section,
+    Report,
+    ReportSection,
     Table,
     det_plot,
     distribution_plot,
@@ -37,14 +37,16 @@ METHOD = (
 )
 
 
-def text_page(results: Sequence[Result]) -> Page:
+def text_page(results: Sequence[DetectorEvaluation]) -> Report:
     named = dict(zip(_names(results), results, strict=True))
     summary = [tables.summary_table(part, title) for title, part in _by_terms(named).items()]
-    details = [Section(name, _details(name, result)) for name, result in named.items()]
-    return Page(TITLE, [*details, Section("Summary", summary)])
+    details = [ReportSection(name, _details(name, result)) for name, result in named.items()]
+    return Report(TITLE, [*details, ReportSection("Summary", summary)])
 
 
-def full_page(measured: Sequence[tuple[Result, Trials]], thumbnails: Path | None) -> Page:
+def full_page(
+    measured: Sequence[tuple[DetectorEvaluation, Trials]], thumbnails: Path | None
+) -> Report:
     results = [result for result, _ in measured]
     names = _names(results)
     trials = {name: pair[1] for name, pair in zip(names, measured, strict=True)}
@@ -58,15 +60,15 @@ def full_page(measured: Sequence[tuple[Result, Trials]], thumbnails: Path | None
             det_plot(f"DET: {title}", curves, rates),
             roc_plot(f"ROC: {title}", curves, rates),
         ]
-    sections = [Section("Summary", summary)]
+    sections = [ReportSection("Summary", summary)]
     for name, result in named.items():
         worst = worst_errors_table(name, trials[name], result.decision.threshold, thumbnails)
         blocks: Blocks = [*_details(name, result), *_plots(name, result, trials[name])]
-        sections.append(Section(name, [*blocks, worst] if worst.rows else blocks))
-    return Page(TITLE, [*sections, Section("Method", METHOD)])
+        sections.append(ReportSection(name, [*blocks, worst] if worst.rows else blocks))
+    return Report(TITLE, [*sections, ReportSection("Method", METHOD)])
 
 
-def _names(results: Sequence[Result]) -> list[str]:
+def _names(results: Sequence[DetectorEvaluation]) -> list[str]:
     """Each detector's name, with as much more as tells it from the others."""
     names = [result.detector for result in results]
     folder = os.path.commonpath([Path(result.file).absolute().parent for result in results])
@@ -79,19 +81,19 @@ def _names(results: Sequence[Result]) -> list[str]:
     return names
 
 
-def _by_terms(named: Mapping[str, Result]) -> dict[str, dict[str, Result]]:
+def _by_terms(named: Mapping[str, DetectorEvaluation]) -> dict[str, dict[str, DetectorEvaluation]]:
     titles = {
         Terms.MORPH: "Morph detection",
         Terms.PRESENTATION: "Attack detection",
         Terms.COMPARISON: "Face comparison",
     }
-    parts: dict[str, dict[str, Result]] = {}
+    parts: dict[str, dict[str, DetectorEvaluation]] = {}
     for name, result in named.items():
         parts.setdefault(titles[result.terms], {})[name] = result
     return parts
 
 
-def _details(name: str, result: Result) -> Blocks:
+def _details(name: str, result: DetectorEvaluation) -> Blocks:
     model = f", model {result.model}" if result.model else ""
     side = "over" if result.high_is == HighIs.ATTACK else "under"
     units = f"subjects ({result.subjects:,})" if result.subjects else "rows, as no subject is named"
@@ -109,7 +111,7 @@ def _details(name: str, result: Result) -> Blocks:
     return blocks
 
 
-def _plots(name: str, result: Result, trials: Trials) -> list[Plot]:
+def _plots(name: str, result: DetectorEvaluation, trials: Trials) -> list[Plot]:
     hardest = sorted(result.species, key=lambda species: -result.species[species].eer)
     species = {key: trials.species[key] for key in sorted(hardest[:PLOTTED_SPECIES])}
     cohorts = list(species.items())

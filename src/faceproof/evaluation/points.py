@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from faceproof import metrics
 from faceproof.datasets.labels import ATTACK, BONAFIDE
 from faceproof.evaluation.criteria import Criterion
-from faceproof.evaluation.results import Group, Point, Vulnerability
+from faceproof.evaluation.results import GroupRates, OperatingPoint, Vulnerability
 from faceproof.evaluation.trials import Trials
 from faceproof.metrics.intervals import (
     Cohort,
@@ -25,7 +25,7 @@ UNMEASURED: tuple[float | None, Interval | None] = (None, None)
 
 
 @dataclass(frozen=True)
-class Setting:
+class ThresholdChoice:
     """A threshold, oriented so that high means attack, and the trials it was chosen on, if any."""
 
     criterion: Criterion
@@ -41,7 +41,7 @@ class Setting:
         return enough and math.isfinite(self.threshold)
 
 
-def measure_points(trials: Trials, settings: Sequence[Setting]) -> list[Point]:
+def measure_points(trials: Trials, settings: Sequence[ThresholdChoice]) -> list[OperatingPoint]:
     thresholds = [setting.threshold for setting in settings]
     flagged = bpcer_rates(trials.bonafide, thresholds)
     pooled = apcer_rates(trials.hostile, thresholds)
@@ -58,7 +58,7 @@ def measure_points(trials: Trials, settings: Sequence[Setting]) -> list[Point]:
         lows, highs = zip(*(interval for _, interval in missed.values()), strict=True)
         source, is_reached = setting.source, math.isfinite(setting.threshold)
         points.append(
-            Point(
+            OperatingPoint(
                 rule=setting.criterion.rule,
                 target=setting.criterion.target,
                 dev_file=str(source.rows.file) if source and source is not trials else None,
@@ -81,7 +81,7 @@ def measure_points(trials: Trials, settings: Sequence[Setting]) -> list[Point]:
     return _with_threshold_uncertainty(trials, settings, points)
 
 
-def measure_groups(trials: Trials, column: str, threshold: float) -> dict[str, Group]:
+def measure_groups(trials: Trials, column: str, threshold: float) -> dict[str, GroupRates]:
     groups = {}
     for name, rows in trials.groups(column).items():
         bonafide = trials.cohort(trials.labelled(BONAFIDE, rows))
@@ -90,7 +90,7 @@ def measure_groups(trials: Trials, column: str, threshold: float) -> dict[str, G
         bpcer = flagged[0] if flagged else UNMEASURED
         apcer = apcer_rates(hostile, [threshold])[0] if hostile else UNMEASURED
         attacks = trials.labelled(ATTACK, rows)
-        groups[name] = Group(
+        groups[name] = GroupRates(
             bonafide.scores.size if bonafide else 0,
             hostile.scores.size if hostile else 0,
             trials.non_responses(rows),
@@ -141,8 +141,8 @@ def _vulnerabilities(
 
 
 def _with_threshold_uncertainty(
-    trials: Trials, settings: Sequence[Setting], points: list[Point]
-) -> list[Point]:
+    trials: Trials, settings: Sequence[ThresholdChoice], points: list[OperatingPoint]
+) -> list[OperatingPoint]:
     """Where these very scores set a threshold, the other rate also varies with that choice."""
     anchors = [s.threshold for s in settings if s.criterion.target is not None]
     if not any(setting.source is trials for setting in settings):

@@ -38,7 +38,7 @@ class Vulnerability:
 
 
 @dataclass(frozen=True)
-class Point:
+class OperatingPoint:
     """The errors at one threshold, which is None if no threshold reaches the target."""
 
     rule: str
@@ -85,7 +85,7 @@ class NonResponses:
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupRates:
     """The rows that share one value of a column, at the decision threshold."""
 
     bonafide: int
@@ -99,7 +99,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Result(Separation):
+class DetectorEvaluation(Separation):
     """One detector in one file. `eer` and `auc` pool species; `bpcer_at_apcer` holds the worst."""
 
     file: str
@@ -114,9 +114,9 @@ class Result(Separation):
     apcer_at_bpcer: dict[float, float]
     non_responses: NonResponses
     species: dict[str, Separation]
-    decision: Point
-    operating_points: list[Point]
-    by: dict[str, dict[str, Group]]
+    decision: OperatingPoint
+    operating_points: list[OperatingPoint]
+    by: dict[str, dict[str, GroupRates]]
     notes: list[str]
 
     @property

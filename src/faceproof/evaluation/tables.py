@@ -4,7 +4,14 @@ from collections.abc import Mapping
 
 from faceproof.decision.profile import Profile
 from faceproof.evaluation.criteria import APCER_TARGETS
-from faceproof.evaluation.results import RATE_NAMES, Point, Result, Separation, Terms, Vulnerability
+from faceproof.evaluation.results import (
+    RATE_NAMES,
+    DetectorEvaluation,
+    OperatingPoint,
+    Separation,
+    Terms,
+    Vulnerability,
+)
 from faceproof.metrics.intervals import Interval
 from faceproof.report import Cell, Percent, Table
 
@@ -12,7 +19,7 @@ MARK_NOTE = "* Too few samples, or too many non-responses, to support this targe
 VULNERABILITY_HEADER = ("IAPAR", "RIAPAR")
 
 
-def summary_table(results: Mapping[str, Result], title: str) -> Table:
+def summary_table(results: Mapping[str, DetectorEvaluation], title: str) -> Table:
     """Detectors that share their terms, side by side."""
     first = next(iter(results.values()))
     header = ["Detector", *_class_names(first), "No score", *_separation_header(first)]
@@ -25,7 +32,7 @@ def summary_table(results: Mapping[str, Result], title: str) -> Table:
     return Table(title, header, rows, _note(worst * has_species, rows))
 
 
-def species_table(name: str, result: Result) -> Table:
+def species_table(name: str, result: DetectorEvaluation) -> Table:
     point, missed = result.decision, RATE_NAMES[result.terms][0]
     header = ["Species", "Attacks", "No score", missed, *_separation_header(result)]
     rows: list[list[Cell]] = [
@@ -42,7 +49,7 @@ def species_table(name: str, result: Result) -> Table:
     return Table(f"Species: {name}", header, rows, _note(note, rows))
 
 
-def points_table(name: str, result: Result) -> Table:
+def points_table(name: str, result: DetectorEvaluation) -> Table:
     missed, flagged = RATE_NAMES[result.terms]
     has_species = len(result.species) > 1
     header = ["Threshold set for", "Threshold", missed, flagged, "HTER"]
@@ -67,7 +74,7 @@ def points_table(name: str, result: Result) -> Table:
     return Table(f"Operating points: {name}", header, rows, _note(note, rows))
 
 
-def group_table(name: str, result: Result, column: str) -> Table:
+def group_table(name: str, result: DetectorEvaluation, column: str) -> Table:
     missed, flagged = RATE_NAMES[result.terms]
     bonafide, hostile = _class_names(result)
     extra = VULNERABILITY_HEADER * bool(result.decision.vulnerability)
@@ -87,7 +94,7 @@ def group_table(name: str, result: Result, column: str) -> Table:
     return Table(f"By {column}: {name}", header, rows, f"Species pooled, at {_decision(result)}.")
 
 
-def non_response_table(name: str, result: Result) -> Table:
+def non_response_table(name: str, result: DetectorEvaluation) -> Table:
     silent = result.non_responses
     bonafide, hostile = (text.lower() for text in _class_names(result))
     treatment = "count as errors in" if silent.counted_as_errors else "are left out of"
@@ -114,7 +121,7 @@ def profile_table(profile: Profile) -> Table:
     return Table("Thresholds", header, rows, _note(note, rows))
 
 
-def point_name(point: Point, terms: Terms) -> str:
+def point_name(point: OperatingPoint, terms: Terms) -> str:
     missed, flagged = RATE_NAMES[terms]
     if point.target is None:
         return {"eer": "EER", "min-hter": "least HTER", "given": "your choice"}[point.rule]
@@ -122,7 +129,7 @@ def point_name(point: Point, terms: Terms) -> str:
     return f"{rate} {100 * point.target:g}%"
 
 
-def _decision(result: Result) -> str:
+def _decision(result: DetectorEvaluation) -> str:
     point = result.decision
     return (
         f"the common threshold ({_exact(point.threshold)}, for {point_name(point, result.terms)})"
@@ -134,17 +141,17 @@ def _exact(threshold: float | None) -> str:
     return "out of reach" if threshold is None else repr(threshold)
 
 
-def _class_names(result: Result) -> tuple[str, str]:
+def _class_names(result: DetectorEvaluation) -> tuple[str, str]:
     return (
         ("Genuine", "Impostors") if result.terms is Terms.COMPARISON else ("Bona fide", "Attacks")
     )
 
 
-def _unscored(result: Result) -> int:
+def _unscored(result: DetectorEvaluation) -> int:
     return result.non_responses.bonafide + result.non_responses.attacks
 
 
-def _separation_header(result: Result) -> list[str]:
+def _separation_header(result: DetectorEvaluation) -> list[str]:
     missed, flagged = RATE_NAMES[result.terms]
     eer = "EER" if result.terms is Terms.COMPARISON else "D-EER"
     first, *others = (f"{100 * target:g}%" for target in APCER_TARGETS)

@@ -9,7 +9,7 @@ from faceproof.datasets.labels import ATTACK, BONAFIDE
 from faceproof.datasets.manifest import portable_path
 from faceproof.errors import InputError
 from faceproof.evaluation.trials import Trials
-from faceproof.report import Cell, Picture, Table
+from faceproof.report import Cell, Table, Thumbnail
 
 ERRORS_A_CLASS = 10
 THUMBNAIL_SIDE = 192
@@ -60,4 +60,4 @@ def _thumbnail(path: Path) -> Cell:
     image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=85)
-    return Picture(buffer.getvalue())
+    return Thumbnail(buffer.getvalue())

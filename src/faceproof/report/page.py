@@ -10,7 +10,7 @@ from faceproof import __version__
 from faceproof.errors import InputError
 from faceproof.files import replacing, require_writable
 from faceproof.report.plots import PLOT_SUFFIXES, Plot
-from faceproof.report.tables import TABLE_SUFFIXES, Percent, Picture, Table, print_text, shown
+from faceproof.report.tables import TABLE_SUFFIXES, Percent, Table, Thumbnail, print_text, shown
 
 LONGEST_STEM = 80
 
@@ -24,7 +24,7 @@ def require_report_file(report: Path | str) -> None:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """A string is a paragraph. Plots that follow each other stand side by side."""
 
     title: str
@@ -32,9 +32,9 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Page:
+class Report:
     title: str
-    sections: Sequence[Section]
+    sections: Sequence[ReportSection]
     summary: str = ""
 
     def print(self) -> None:
@@ -62,7 +62,7 @@ class Page:
         )
         environment.filters.update(shown=shown, base64=lambda data: b64encode(data).decode())
         environment.tests["a"] = isinstance
-        kinds = {kind.__name__: kind for kind in (Table, Plot, Percent, Picture)}
+        kinds = {kind.__name__: kind for kind in (Table, Plot, Percent, Thumbnail)}
         return environment.get_template("page.html").render(page=self, version=__version__, **kinds)
 
     def write_html(self, path: Path) -> None:

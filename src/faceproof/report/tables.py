@@ -53,13 +53,13 @@ class Percent:
 
 
 @dataclass(frozen=True)
-class Picture:
+class Thumbnail:
     """A thumbnail. Only the HTML page shows it."""
 
     jpeg: bytes
 
 
-Cell = str | int | float | Percent | Picture | None
+Cell = str | int | float | Percent | Thumbnail | None
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Table:
     def _csv_columns(self) -> list[tuple[str, Sequence[object]]]:
         columns: list[tuple[str, Sequence[object]]] = []
         for index, name in enumerate(self.header):
-            cells = [None if isinstance(row[index], Picture) else row[index] for row in self.rows]
+            cells = [None if isinstance(row[index], Thumbnail) else row[index] for row in self.rows]
             columns.append((name, [c.value if isinstance(c, Percent) else c for c in cells]))
             intervals = [c.interval if isinstance(c, Percent) else None for c in cells]
             if any(intervals):
@@ -155,7 +155,7 @@ class Table:
 
 def shown(cell: Cell) -> str:
     """A cell as one line of text, without the control characters that terminals obey."""
-    if cell is None or isinstance(cell, Picture):
+    if cell is None or isinstance(cell, Thumbnail):
         return ""
     if isinstance(cell, float):
         return f"{cell:.6g}"

@@ -12,7 +12,7 @@ from faceproof.detectors.registry import DetectorName, load_detector
 from faceproof.errors import InputError
 from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
-from faceproof.report import Page
+from faceproof.report import Report
 from faceproof.studies.resuming import claim
 from faceproof.studies.smdd_page import TRAINED_ON, study_page
 from faceproof.training.recipe import read_recipe
@@ -36,7 +36,7 @@ def study_morphs(
     epochs: int | None = None,
     max_minutes: float | None = None,
     workers: int | None = None,
-) -> Page:
+) -> Report:
     """Train each recipe, by default the paper's three, on each training manifest.
 
     Those models and `detectors` are tested on `test_sets` and on each training manifest's `test`

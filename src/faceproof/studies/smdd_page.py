@@ -11,7 +11,16 @@ import numpy as np
 from faceproof import metrics
 from faceproof.datasets.scores import read_scores
 from faceproof.evaluation.trials import Trials
-from faceproof.report import CURVE_POINTS, Cell, Page, Percent, Plot, Section, Table, roc_plot
+from faceproof.report import (
+    CURVE_POINTS,
+    Cell,
+    Percent,
+    Plot,
+    Report,
+    ReportSection,
+    Table,
+    roc_plot,
+)
 from faceproof.types import Floats
 
 # A score file is named after its detector and, if the study trained it, this and its training set.
@@ -59,7 +68,7 @@ class Result:
         return [Percent(metrics.eer(self.bonafide, attacks)), *points]
 
 
-def study_page(scores: Path) -> Page:
+def study_page(scores: Path) -> Report:
     results = [Result.read(path) for path in sorted(scores.glob("*/[!.]*.csv"))]
     by_test_set = defaultdict(list)
     for result in results:
@@ -77,8 +86,13 @@ def study_page(scores: Path) -> Page:
         Table("Table 2, by test set", ["Test set", *header], pooled, NOTE),
     ]
     summaries = [_summary(name, group) for name, group in by_test_set.items()]
-    sections = [Section("Equal error rates", summaries), Section("The paper's tables", tables)]
-    return Page("Morph detectors across data sets", [*sections, Section("ROC", _figures(results))])
+    sections = [
+        ReportSection("Equal error rates", summaries),
+        ReportSection("The paper's tables", tables),
+    ]
+    return Report(
+        "Morph detectors across data sets", [*sections, ReportSection("ROC", _figures(results))]
+    )
 
 
 def _summary(test_set: str, results: list[Result]) -> Table:

@@ -12,7 +12,7 @@ from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError
 from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
-from faceproof.report import Page
+from faceproof.report import Report
 from faceproof.studies.resuming import claim
 from faceproof.studies.tfpa_page import COLOUR_SCORES, DEFAULT_SCORES, PAPERS_SCORES, study_page
 from faceproof.training.recipe import Recipe, read_recipe
@@ -32,7 +32,7 @@ def study_tshirts(
     recipes: Sequence[File] = (),
     paper_normalisation: bool = False,
     workers: int | None = None,
-) -> Page:
+) -> Report:
     """Train without T-shirts, score the `test` rows, and write Table VIII and Figure 10.
 
     `train_set` supplies the training rows in place of `manifest`. Each of `recipes` replaces the

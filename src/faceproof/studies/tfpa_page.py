@@ -12,7 +12,7 @@ from faceproof.datasets.manifest import Sample
 from faceproof.datasets.scores import read_scores
 from faceproof.evaluation.trials import Trials
 from faceproof.metrics.intervals import Cohort, eer_interval
-from faceproof.report import CURVE_POINTS, Cell, Page, Percent, Section, Table, det_plot
+from faceproof.report import CURVE_POINTS, Cell, Percent, Report, ReportSection, Table, det_plot
 
 PAPERS_SCORES, COLOUR_SCORES, DEFAULT_SCORES = "paper.csv", "cmfl-rgb.csv", "presentation.csv"
 # The paper's names, in its order, with each one's score file and detector.
@@ -31,7 +31,7 @@ APCER_TARGETS = {"BPCER10": 0.1, "BPCER20": 0.05}
 
 def study_page(
     scores: Path, tshirts: Collection[str], training: Sequence[Sample], paper_normalisation: bool
-) -> Page:
+) -> Report:
     """`tshirts` are the species that Table VIII counts, in lower case."""
     files = {name for name, _ in METHODS.values()}
     read = {(name, rows.detector): rows for name in files for rows in read_scores(scores / name)}
@@ -65,10 +65,12 @@ def study_page(
     )
     table = Table("Table VIII", ["Method", "D-EER", *APCER_TARGETS, "Unscored"], rates, note)
     sections = [
-        Section("Unseen T-shirts", [sizes, table, det_plot("Figure 10", curves)]),
-        Section("Every species", [Table("D-EER by species", ["Method", *species], by_species)]),
+        ReportSection("Unseen T-shirts", [sizes, table, det_plot("Figure 10", curves)]),
+        ReportSection(
+            "Every species", [Table("D-EER by species", ["Method", *species], by_species)]
+        ),
     ]
-    return Page("T-shirt presentation attack detection", sections)
+    return Report("T-shirt presentation attack detection", sections)
 
 
 def fused_as_in_the_paper(*parts: metrics.Scores) -> metrics.Scores:

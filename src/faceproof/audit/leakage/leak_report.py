@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from faceproof.audit.leakage.crossings import Crossing
-from faceproof.report import Cell, Page, Percent, Plot, Section, Table
+from faceproof.audit.leakage.split_overlap import SplitOverlap
+from faceproof.report import Cell, Percent, Plot, Report, ReportSection, Table
 from faceproof.types import RESULT_SCHEMA
 
 LISTED = 20
@@ -25,7 +25,7 @@ class LeakCheck:
 
 
 @dataclass(frozen=True)
-class Giveaway:
+class LabelLeak:
     """A rule, and the shares of bona fide samples and of one species that it is true of."""
 
     cue: str
@@ -41,9 +41,9 @@ class DatasetAudit:
     manifest: str
     samples: int
     checks: dict[str, LeakCheck]
-    giveaways: list[Giveaway]
-    subjects_across_splits: list[Crossing]
-    duplicates_across_splits: list[Crossing]
+    giveaways: list[LabelLeak]
+    subjects_across_splits: list[SplitOverlap]
+    duplicates_across_splits: list[SplitOverlap]
     unreadable: dict[str, str]
 
     @property
@@ -55,7 +55,7 @@ class DatasetAudit:
         """What `audit dataset --json` prints."""
         return {"schema": RESULT_SCHEMA, "leaks": self.leaks, **asdict(self)}
 
-    def page(self) -> Page:
+    def page(self) -> Report:
         checks: list[list[Cell]] = [[n, c.outcome, c.detail] for n, c in self.checks.items()]
         rules: list[list[Cell]] = [
             [g.cue, g.species, g.rule, Percent(g.bonafide), Percent(g.attack), f"{g.p_value:.1g}"]
@@ -76,12 +76,12 @@ class DatasetAudit:
         if self.unreadable:
             found += f" {len(self.unreadable):,} pictures could not be read and were left out."
         blocks: list[str | Table | Plot] = [*(table for table in tables if table.rows), found]
-        return Page(
-            "Data set audit", [Section(f"{self.manifest}: {self.samples:,} samples", blocks)]
+        return Report(
+            "Data set audit", [ReportSection(f"{self.manifest}: {self.samples:,} samples", blocks)]
         )
 
 
-def _first(title: str, header: list[str], crossings: list[Crossing]) -> Table:
-    rows = [[", ".join(c.names), ", ".join(c.splits)] for c in crossings[:LISTED]]
-    note = f"The first {LISTED} of {len(crossings):,}; --json lists all."
-    return Table(title, header, rows, note * (len(crossings) > LISTED))
+def _first(title: str, header: list[str], overlaps: list[SplitOverlap]) -> Table:
+    rows = [[", ".join(c.names), ", ".join(c.splits)] for c in overlaps[:LISTED]]
+    note = f"The first {LISTED} of {len(overlaps):,}; --json lists all."
+    return Table(title, header, rows, note * (len(overlaps) > LISTED))

@@ -8,21 +8,21 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from faceproof.audit.leakage import cues
-from faceproof.audit.leakage.crossings import (
-    Crossing,
-    crossing_pictures,
-    crossing_subjects,
-    subjects_of,
-)
-from faceproof.audit.leakage.giveaways import Rule, candidate_rules, p_value, strongest
+from faceproof.audit.leakage import picture_measures
+from faceproof.audit.leakage.label_rules import LabelRule, candidate_rules, p_value, strongest
 from faceproof.audit.leakage.leak_report import (
     DUPLICATES,
     SUBJECTS,
     DatasetAudit,
-    Giveaway,
+    LabelLeak,
     LeakCheck,
     Outcome,
+)
+from faceproof.audit.leakage.split_overlap import (
+    SplitOverlap,
+    pictures_across_splits,
+    subjects_across_splits,
+    subjects_of,
 )
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.errors import InputError
@@ -30,11 +30,11 @@ from faceproof.jobs import ordered_map
 from faceproof.report import require_report_file
 
 Facts = TypeVar("Facts")
-Measured = Mapping[str, cues.Measures]  # by the manifest's path
+Measured = Mapping[str, picture_measures.Measures]  # by the manifest's path
 
 FALSE_ALARM_RATE = 0.01  # for all cues, species and rules together
 DEFAULT_SAMPLE = 1000
-LEAST_A_SPECIES = 20
+MIN_SAMPLES_PER_SPECIES = 20
 SAME_PEOPLE_COUNT_AS = 30
 ALL_ATTACKS = "all attacks"
 
@@ -54,27 +54,27 @@ def audit_dataset(
     in_splits = [row for row in samples if row.get("split")]
     if len({row.get("split") for row in in_splits}) < 2:
         in_splits = []
-    read_facts = partial(cues.read_file_facts, sketch=bool(in_splits))
+    read_facts = partial(picture_measures.read_file_facts, sketch=bool(in_splits))
     facts, unreadable = _read_each(read_facts, samples, "files", workers)
     if not facts:
         path, cause = next(iter(unreadable.items()))
         raise InputError(f"no picture in {manifest} can be read; {path}: {cause}")
     readable = [row for row in samples if row.get("path") in facts]
     drawn = _draw(readable, sample, random.Random(seed))
-    pixels, damaged = _read_each(cues.read_pixel_measures, drawn, "faces", workers)
+    pixels, damaged = _read_each(picture_measures.read_pixel_measures, drawn, "faces", workers)
     headers = {path: fact.measures for path, fact in facts.items()}
     checks, giveaways = _label_checks(
-        _comparisons(cues.FILE_CUES, readable, headers)
-        | _comparisons(cues.PIXEL_CUES, drawn, pixels)
+        _comparisons(picture_measures.FILE_CUES, readable, headers)
+        | _comparisons(picture_measures.PIXEL_CUES, drawn, pixels)
     )
 
-    subjects = crossing_subjects(in_splits)
+    subjects = subjects_across_splits(in_splits)
     sketched = [
         (row, fact.sketch)
         for row in in_splits
         if (fact := facts.get(row.get("path"))) and fact.sketch is not None
     ]
-    duplicates = crossing_pictures(*zip(*sketched, strict=True)) if sketched else []
+    duplicates = pictures_across_splits(*zip(*sketched, strict=True)) if sketched else []
     named = {subject for row in in_splits for subject in subjects_of(row)}
     checks[SUBJECTS] = _split_check(subjects, len(named), "subjects")
     checks[DUPLICATES] = _split_check(duplicates, len(sketched), "pictures")
@@ -91,7 +91,7 @@ class _Comparison:
     """One measure on bona fide samples and one species; `sizes` count independent samples."""
 
     species: str
-    rules: list[Rule]
+    rules: list[LabelRule]
     sizes: tuple[int, int]
     pictures: int
 
@@ -124,8 +124,8 @@ def _draw(samples: Sequence[Sample], limit: int, chance: random.Random) -> list[
         return []
     if len(samples) <= limit:
         return list(samples)
-    half = max(LEAST_A_SPECIES, limit // 2)
-    each = max(LEAST_A_SPECIES, half // len(species))
+    half = max(MIN_SAMPLES_PER_SPECIES, limit // 2)
+    each = max(MIN_SAMPLES_PER_SPECIES, half // len(species))
     attacks = [
         row for rows in species.values() for row in chance.sample(rows, min(each, len(rows)))
     ]
@@ -147,7 +147,7 @@ def _comparisons(
         for name, attacks in species.items() if bonafide else ():
             others = [values[path] for path in {row.get("path") for row in attacks}]
             sizes = len(pictures), len(others)
-            if cue == cues.FACE_SIZE:
+            if cue == picture_measures.FACE_SIZE:
                 sizes = _independent(bonafide, attacks, sizes)
             rules = candidate_rules(measure, pictures, others)
             found[cue].append(_Comparison(name, rules, sizes, len(values)))
@@ -169,19 +169,19 @@ def _independent(
 
 def _label_checks(
     comparisons: Mapping[str, Sequence[_Comparison]],
-) -> tuple[dict[str, LeakCheck], list[Giveaway]]:
+) -> tuple[dict[str, LeakCheck], list[LabelLeak]]:
     tests = sum(bool(c.rules) for group in comparisons.values() for c in group)
 
-    def corrected(rule: Rule, comparison: _Comparison) -> float:
+    def corrected(rule: LabelRule, comparison: _Comparison) -> float:
         return p_value(rule, *comparison.sizes) * tests * len(comparison.rules)
 
     checks: dict[str, LeakCheck] = {}
-    giveaways: list[Giveaway] = []
+    giveaways: list[LabelLeak] = []
     for cue, group in comparisons.items():
-        best: dict[str, Giveaway] = {}
+        best: dict[str, LabelLeak] = {}
         for c in group:
             if (rule := strongest(c.rules)) and (p := corrected(rule, c)) < FALSE_ALARM_RATE:
-                found = Giveaway(cue, c.species, rule.text, rule.bonafide, rule.attack, p)
+                found = LabelLeak(cue, c.species, rule.text, rule.bonafide, rule.attack, p)
                 best[c.species] = min(best.get(c.species, found), found, key=lambda g: g.p_value)
         giveaways += best.values()
         if best:
@@ -189,7 +189,7 @@ def _label_checks(
         elif not group:
             checks[cue] = LeakCheck(Outcome.NOT_CHECKED, "it is not measurable in both classes")
         elif any(c.rules for c in group) and all(
-            corrected(Rule("", 0, 1), c) >= FALSE_ALARM_RATE for c in group if c.rules
+            corrected(LabelRule("", 0, 1), c) >= FALSE_ALARM_RATE for c in group if c.rules
         ):
             checks[cue] = LeakCheck(Outcome.NOT_CHECKED, "too few samples or subjects to tell")
         else:
@@ -198,9 +198,9 @@ def _label_checks(
     return checks, giveaways
 
 
-def _split_check(crossings: Sequence[Crossing], total: int, noun: str) -> LeakCheck:
+def _split_check(overlaps: Sequence[SplitOverlap], total: int, noun: str) -> LeakCheck:
     if not total:
         return LeakCheck(Outcome.NOT_CHECKED, f"it needs {noun} in two splits")
-    if crossings:
-        return LeakCheck(Outcome.LEAK, f"{len(crossings):,} of {total:,} {noun}")
+    if overlaps:
+        return LeakCheck(Outcome.LEAK, f"{len(overlaps):,} of {total:,} {noun}")
     return LeakCheck(Outcome.NONE_FOUND, f"in {total:,} {noun}")

@@ -13,7 +13,13 @@ import numpy as np
 
 from faceproof.arguments import as_list
 from faceproof.audit.systems.outcome import distinct_names
-from faceproof.audit.systems.roles import Role, claim, complete, given_boxes, is_on_torso
+from faceproof.audit.systems.roles import (
+    Role,
+    add_roles_by_place,
+    given_boxes,
+    is_on_torso,
+    roles_from_boxes,
+)
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.decision import verdicts
 from faceproof.decision.profile import Profile
@@ -33,14 +39,14 @@ from faceproof.types import Box, Face, Family, Floats, Kind, Verdict
 NO_FACE = "no face found"
 NO_PRINT = "the printed face was not found; if it is not on the chest, give a print_box"
 # A lone face this share of the picture's height is a close-up of the print, with no body to go by.
-CLOSE_UP = 0.35
+CLOSE_UP_HEIGHT_SHARE = 0.35
 THUMBNAIL_SIZE = 40
 INNER_FACE_CENTRE = (0.5, 0.62)
 SAME_PHOTO_CORRELATION = 0.99
 
 
 @dataclass(frozen=True)
-class Request:
+class PictureRequest:
     """With `printed` the printed face is wanted, not the largest; with `checked`, a verdict too."""
 
     sample: Sample
@@ -49,7 +55,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Acquisition:
     """What our own stages made of a picture. `failure` is why there is no face to embed."""
 
     failure: str | None = None
@@ -58,7 +64,7 @@ class Sighting:
     thumbnail: Floats | None = None
     embeddings: dict[str, Floats | str] = field(default_factory=dict)
 
-    def is_copy_of(self, other: "Sighting") -> bool:
+    def is_copy_of(self, other: "Acquisition") -> bool:
         """Whether both are one photo, perhaps cut, resized or saved again."""
         if self.thumbnail is None or other.thumbnail is None:
             return False
@@ -66,7 +72,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class System:
+class AuditedMatcher:
     """A matcher and its templates, by request. `failures` also collects failed comparisons."""
 
     name: str
@@ -87,15 +93,15 @@ class System:
         return similarity
 
 
-class Requests:
+class PictureRequests:
     """The pictures of an audit, numbered. One that is asked for twice keeps its first number."""
 
     def __init__(self) -> None:
-        self.all: list[Request] = []
+        self.all: list[PictureRequest] = []
         self.subjects: dict[int, str] = {}  # of the bona fide pictures
         self._numbers: dict[tuple[Path, bool], int] = {}
 
-    def add(self, request: Request) -> int:
+    def add(self, request: PictureRequest) -> int:
         given_boxes(request.sample)  # A bad box stops the audit now, not in a worker.
         key = request.sample.path.resolve(), request.printed
         if key not in self._numbers:
@@ -109,7 +115,7 @@ class Requests:
                 continue
             if not (subject := sample.get("subject")):
                 raise InputError(f"{sample.path}: a bona fide row needs a `subject`")
-            number = self.add(Request(sample, checked=checked))
+            number = self.add(PictureRequest(sample, checked=checked))
             if self.subjects.setdefault(number, subject) != subject:
                 raise InputError(f"{sample.path} is listed under two subjects")
 
@@ -126,7 +132,7 @@ class Requests:
 
 @contextmanager
 def acquire(
-    requests: Sequence[Request],
+    requests: Sequence[PictureRequest],
     specs: Sequence[str] | str,
     *,
     timeout: float,
@@ -134,8 +140,8 @@ def acquire(
     profile: Profile | None = None,
     save_embeddings: Path | str | None = None,
     workers: int | None = None,
-) -> Iterator[tuple[list[System], list[Sighting]]]:
-    """The matchers, which stay open inside the block, and a sighting for each request.
+) -> Iterator[tuple[list[AuditedMatcher], list[Acquisition]]]:
+    """The matchers, which stay open inside the block, and an acquisition for each request.
 
     Where all results are given in files, only checked pictures and `always_seen` are opened.
     """
@@ -152,22 +158,22 @@ def acquire(
         reading = any(matcher.reads_pictures for matcher in matchers.values())
         needed = {n: r for n, r in enumerate(requests) if reading or r.checked or n in always_seen}
         seen = ordered_map(
-            partial(_sight, ours, profile),
+            partial(_acquire_picture, ours, profile),
             needed.values(),
             total=len(needed),
             description="find faces",
             workers=workers,
-            on_crash=partial(_unseen, WORKER_DIED),
+            on_crash=partial(_not_acquired, WORKER_DIED),
         )
         found = dict(zip(needed, seen, strict=True))
-        sightings = [found.get(number, Sighting()) for number in range(len(requests))]
-        pictures = _pictures(requests, sightings)
+        acquisitions = [found.get(number, Acquisition()) for number in range(len(requests))]
+        pictures = _pictures(requests, acquisitions)
         names = distinct_names([matcher.name for matcher in matchers.values()])
         systems = []
         for name, (spec, matcher) in zip(names, matchers.items(), strict=True):
-            system = System(name, matcher, {}, Counter())
+            system = AuditedMatcher(name, matcher, {}, Counter())
             make = partial(_template, spec, matcher)
-            items = zip(requests, sightings, pictures, strict=True)
+            items = zip(requests, acquisitions, pictures, strict=True)
             made = ordered_map(make, items, total=len(requests), description=name, workers=1)
             for number, template in enumerate(made):
                 if isinstance(template, SampleError):
@@ -178,39 +184,45 @@ def acquire(
                 embeddings = {pictures[n]: vector for n, vector in system.templates.items()}
                 write_embeddings(Path(save_embeddings, f"{name}.npz"), embeddings, matcher.metric)
             systems.append(system)
-        yield systems, sightings
+        yield systems, acquisitions
 
 
-def _pictures(requests: Sequence[Request], sightings: Sequence[Sighting]) -> list[Picture]:
+def _pictures(
+    requests: Sequence[PictureRequest], acquisitions: Sequence[Acquisition]
+) -> list[Picture]:
     # Two manifests may use one name for two files; such a name identifies neither.
     uses = Counter(request.sample.get("path") for request in requests)
     return [
         Picture(sample.path.resolve(), name if uses[name := sample.get("path")] == 1 else "", box)
         for sample, box in zip(
-            (r.sample for r in requests), (s.print_box for s in sightings), strict=True
+            (r.sample for r in requests), (s.print_box for s in acquisitions), strict=True
         )
     ]
 
 
-def _template(spec: str, matcher: Matcher, item: tuple[Request, Sighting, Picture]) -> Any:
+def _template(
+    spec: str, matcher: Matcher, item: tuple[PictureRequest, Acquisition, Picture]
+) -> Any:
     """The template, or the error that takes its place."""
-    request, sighting, picture = item
+    request, acquisition, picture = item
     if isinstance(matcher, MeshMatcher):
-        embedding = sighting.failure or sighting.embeddings[spec]
+        embedding = acquisition.failure or acquisition.embeddings[spec]
         return SampleError(embedding) if isinstance(embedding, str) else embedding
     if matcher.reads_pictures and request.printed and picture.box is None:
-        return SampleError(sighting.failure)
+        return SampleError(acquisition.failure)
     try:
         return matcher.template(picture)
     except (SampleError, InputError) as error:
         return SampleError(str(error))
 
 
-def _unseen(cause: str, request: Request) -> Sighting:
-    return Sighting(cause, verdict=Verdict.ERROR if request.checked else None)
+def _not_acquired(cause: str, request: PictureRequest) -> Acquisition:
+    return Acquisition(cause, verdict=Verdict.ERROR if request.checked else None)
 
 
-def _sight(specs: Sequence[str], profile: Profile | None, request: Request) -> Sighting:
+def _acquire_picture(
+    specs: Sequence[str], profile: Profile | None, request: PictureRequest
+) -> Acquisition:
     sample, scene = request.sample, None
     verdict = Verdict.ERROR if request.checked else None
     if request.checked:
@@ -221,15 +233,15 @@ def _sight(specs: Sequence[str], profile: Profile | None, request: Request) -> S
     try:
         scene = scene or find_scene(read_capture(sample.path))
     except InputError as error:
-        return _unseen(str(error), request)
+        return _not_acquired(str(error), request)
     given = given_boxes(sample)
     face = _wanted_face(scene, given, Role.PRINT if request.printed else Role.REAL)
     box = given.get(Role.PRINT) or (scene.input_box(face) if face else None)
-    sighting = Sighting(print_box=box if request.printed else None, verdict=verdict)
+    acquisition = Acquisition(print_box=box if request.printed else None, verdict=verdict)
     if face is None:
-        return replace(sighting, failure=NO_PRINT if request.printed and not box else NO_FACE)
+        return replace(acquisition, failure=NO_PRINT if request.printed and not box else NO_FACE)
     embeddings = {spec: _embed(spec, scene, face) for spec in specs}
-    return replace(sighting, thumbnail=_thumbnail(scene, face), embeddings=embeddings)
+    return replace(acquisition, thumbnail=_thumbnail(scene, face), embeddings=embeddings)
 
 
 def _presentation_verdict(scene: Scene, profile: Profile | None) -> Verdict:
@@ -244,12 +256,14 @@ def _presentation_verdict(scene: Scene, profile: Profile | None) -> Verdict:
 
 def _wanted_face(scene: Scene, given: dict[Role, Box], role: Role) -> Face | None:
     faces, size = scene.faces, scene.capture.size
-    roles = claim([scene.input_box(face) for face in faces], given)
+    roles = roles_from_boxes([scene.input_box(face) for face in faces], given)
     if faces and role not in given:
-        if role is Role.REAL or (len(faces) == 1 and faces[0].height > CLOSE_UP * size[1]):
+        if role is Role.REAL or (
+            len(faces) == 1 and faces[0].height > CLOSE_UP_HEIGHT_SHARE * size[1]
+        ):
             return faces[0]
         on_torso = partial(is_on_torso, scene.capture.rgb)
-        roles = complete(roles, given, [face.box for face in faces], on_torso)
+        roles = add_roles_by_place(roles, given, [face.box for face in faces], on_torso)
     return faces[roles[role]] if role in roles else None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceproof import metrics
-from faceproof.audit.systems.acquisition import System
+from faceproof.audit.systems.acquisition import AuditedMatcher
 from faceproof.errors import InputError
 from faceproof.evaluation.criteria import parse_rate
 from faceproof.jobs import ordered_map
@@ -66,7 +66,7 @@ def require_within_limit(subjects: Mapping[int, str]) -> None:
         )
 
 
-def compare_bonafide(system: System, subjects: Mapping[int, str]) -> BonaFideScores:
+def compare_bonafide(system: AuditedMatcher, subjects: Mapping[int, str]) -> BonaFideScores:
     """Each pair once, a block at a time, so that only the scores themselves fill memory."""
     numbers = np.array([n for n in subjects if n in system.templates], np.int32)
     templates = [system.templates[n] for n in numbers]

@@ -10,7 +10,14 @@ import numpy as np
 
 from faceproof.arguments import as_list
 from faceproof.audit.systems.outcome import Audit, Block, failure_tables, percent, share
-from faceproof.audit.systems.roles import Role, area, claim, complete, given_boxes, is_on_torso
+from faceproof.audit.systems.roles import (
+    Role,
+    add_roles_by_place,
+    area,
+    given_boxes,
+    is_on_torso,
+    roles_from_boxes,
+)
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.errors import InputError
 from faceproof.faces.baselines.finders import Detection, load_finder
@@ -19,7 +26,7 @@ from faceproof.media.images import read_image
 from faceproof.pipeline.examining import describe
 from faceproof.report import (
     Cell,
-    Section,
+    ReportSection,
     Table,
     distribution_plot,
     require_plots,
@@ -112,7 +119,7 @@ def audit_detection(
         *failure_tables({result.detector: result.failures for result in results}),
         *(_size_plots(views) if report else ()),
     ]
-    sections = [Section("Face detection", blocks)]
+    sections = [ReportSection("Face detection", blocks)]
     return Audit.of(DetectionFigures(results), "Face detection under attack", sections, report)
 
 
@@ -155,7 +162,7 @@ def _measure(
         if isinstance(view, str):
             continue
         # A detection on a true box is no error, whatever its size.
-        true = claim([d.box for d in view.detections], boxes).values()
+        true = roles_from_boxes([d.box for d in view.detections], boxes).values()
         kept = [
             d
             for index, d in enumerate(view.detections)
@@ -163,7 +170,9 @@ def _measure(
             or ((low * view.extent <= d.size) & (high * view.extent >= d.size)).all()
         ]
         places = [d.box for d in kept]
-        roles = complete(claim(places, boxes), boxes, places, view.on_torso.__getitem__)
+        roles = add_roles_by_place(
+            roles_from_boxes(places, boxes), boxes, places, view.on_torso.__getitem__
+        )
         groups[scenario].append((view, {role: kept[index] for role, index in roles.items()}))
         confidences += [d.confidence for d in kept]
     span = min(confidences, default=0.0), max(confidences, default=0.0)

@@ -9,7 +9,13 @@ import numpy as np
 
 from faceproof import metrics
 from faceproof.arguments import as_list
-from faceproof.audit.systems.acquisition import Request, Requests, Sighting, System, acquire
+from faceproof.audit.systems.acquisition import (
+    Acquisition,
+    AuditedMatcher,
+    PictureRequest,
+    PictureRequests,
+    acquire,
+)
 from faceproof.audit.systems.bonafide import (
     BonaFideScores,
     compare_bonafide,
@@ -18,9 +24,9 @@ from faceproof.audit.systems.bonafide import (
 )
 from faceproof.audit.systems.matching_figures import (
     AttackRates,
+    MatcherPoint,
     MatcherResult,
     MatchingFigures,
-    OperatingPoint,
     matching_plots,
     matching_tables,
 )
@@ -31,7 +37,7 @@ from faceproof.errors import InputError
 from faceproof.faces.matching.registry import DEFAULT_TIMEOUT
 from faceproof.metrics.intervals import Cohort, apcer_intervals
 from faceproof.pipeline.check import Checker, ProfileSource, read_profile
-from faceproof.report import Section, require_plots, require_report_file
+from faceproof.report import ReportSection, require_plots, require_report_file
 from faceproof.types import Floats, Kind, Verdict
 
 KNOWN, UNKNOWN = "known", "unknown"
@@ -58,7 +64,7 @@ class _Trials:
         """One value an attack, repeated for each of its comparisons."""
         return np.repeat(np.array(values), [len(numbers) for numbers in self.references])
 
-    def compare(self, system: System) -> Floats:
+    def compare(self, system: AuditedMatcher) -> Floats:
         pairs = zip(self.references, self.attacks, strict=True)
         return np.concatenate([system.compare(numbers, attack.probe) for numbers, attack in pairs])
 
@@ -83,7 +89,7 @@ def audit_matching(
     targets = sorted({parse_fmr(rate) for rate in as_list(fmr)})
     samples = read_manifest(manifest)
     check = check and any(sample.is_attack for sample in samples)
-    requests = Requests()
+    requests = PictureRequests()
     requests.add_bonafide(samples, checked=check)
     captures = list(requests.subjects)
     requests.add_references(references)
@@ -102,9 +108,9 @@ def audit_matching(
         profile=profile,
         save_embeddings=save_embeddings,
         workers=workers,
-    ) as (systems, sightings):
-        trials = _plan(attacks, photos, sightings)
-        cleared = np.array([s.verdict is Verdict.CLEAR for s in sightings]) if check else None
+    ) as (systems, acquisitions):
+        trials = _plan(attacks, photos, acquisitions)
+        cleared = np.array([s.verdict is Verdict.CLEAR for s in acquisitions]) if check else None
         for system in systems:
             bonafide = compare_bonafide(system, requests.subjects)
             scores = {key: group.compare(system) for key, group in trials.items()}
@@ -114,23 +120,25 @@ def audit_matching(
                 plots += matching_plots(system.name, bonafide, scores)
     probes = [attack.probe for attack in attacks]
     verdicts = {
-        label: dict(Counter(str(sightings[number].verdict) for number in numbers))
+        label: dict(Counter(str(acquisitions[number].verdict) for number in numbers))
         for label, numbers in ((BONAFIDE, captures), ("attack", probes))
     }
     figures = MatchingFigures(results, verdicts if check else None, _notes(attacks, trials))
-    sections = [Section("Face matching", [*matching_tables(figures), *plots])]
+    sections = [ReportSection("Face matching", [*matching_tables(figures), *plots])]
     return Audit.of(figures, "Face matching under attack", sections, report)
 
 
-def _attack(requests: Requests, sample: Sample, check: bool) -> _Attack:
+def _attack(requests: PictureRequests, sample: Sample, check: bool) -> _Attack:
     target, photo = sample.get("target"), portable_path(named_cell(sample, "target_image"))
     if not target and not photo:
         raise InputError(
             f"{sample.path}: an attack row needs a `target` (the printed person) or a "
             "`target_image` (the printed photo); for morphs use `audit morphs`"
         )
-    printed = requests.add(Request(Sample(sample.folder, {"path": photo}))) if photo else None
-    probe = requests.add(Request(sample, printed=True, checked=check))
+    printed = (
+        requests.add(PictureRequest(Sample(sample.folder, {"path": photo}))) if photo else None
+    )
+    probe = requests.add(PictureRequest(sample, printed=True, checked=check))
     return _Attack(probe, sample.get("species") or "attack", target or photo, printed)
 
 
@@ -145,7 +153,7 @@ def _possible_copies(attacks: Sequence[_Attack], photos: Mapping[str, list[int]]
 
 
 def _plan(
-    attacks: Sequence[_Attack], photos: Mapping[str, list[int]], sightings: Sequence[Sighting]
+    attacks: Sequence[_Attack], photos: Mapping[str, list[int]], acquisitions: Sequence[Acquisition]
 ) -> dict[tuple[str, str], _Trials]:
     """The known reference is the printed photo; unknown ones are the target's other photos."""
     trials: dict[tuple[str, str], _Trials] = {}
@@ -154,7 +162,9 @@ def _plan(
         unknown = [
             number
             for number in photos.get(attack.target, ())
-            if not any(number == k or sightings[number].is_copy_of(sightings[k]) for k in known)
+            if not any(
+                number == k or acquisitions[number].is_copy_of(acquisitions[k]) for k in known
+            )
         ]
         for kind, numbers in ((KNOWN, known), (UNKNOWN, unknown)):
             if numbers:
@@ -189,7 +199,7 @@ class _Measure:
     cleared: np.ndarray | None
 
     def result(
-        self, system: System, attacks: Sequence[_Attack], targets: Sequence[float]
+        self, system: AuditedMatcher, attacks: Sequence[_Attack], targets: Sequence[float]
     ) -> MatcherResult:
         mated, impostors = self.bonafide.mated, self.bonafide.impostors
         probes = {attack.probe for attack in attacks}
@@ -208,12 +218,12 @@ class _Measure:
             points=[self._point(target) for target in targets],
         )
 
-    def _point(self, target: float) -> OperatingPoint:
+    def _point(self, target: float) -> MatcherPoint:
         if shortfall := self.bonafide.shortfall(target):
-            return OperatingPoint(target, note=shortfall)
+            return MatcherPoint(target, note=shortfall)
         threshold = self.bonafide.threshold(target)
         passing = None if self.cleared is None else [n for n in self.captures if self.cleared[n]]
-        return OperatingPoint(
+        return MatcherPoint(
             target,
             threshold=threshold,
             fmr=self.bonafide.fmr(threshold),

@@ -29,7 +29,7 @@ class AttackRates:
 
 
 @dataclass(frozen=True)
-class OperatingPoint:
+class MatcherPoint:
     """Where `note` says that the pairs are too few, there is no threshold and no rate."""
 
     target_fmr: float
@@ -51,7 +51,7 @@ class MatcherResult:
     mated: int
     non_mated: int
     eer: float | None
-    points: list[OperatingPoint]
+    points: list[MatcherPoint]
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _comparisons_table(results: list[MatcherResult]) -> Table:
     return Table("Comparisons", ["Matcher", *failed, "Mated", "Non-mated", "EER"], rows)
 
 
-def _thresholds_table(points: list[tuple[str, OperatingPoint]]) -> Table:
+def _thresholds_table(points: list[tuple[str, MatcherPoint]]) -> Table:
     rows: list[list[Cell]] = [
         [matcher, Percent(p.target_fmr), p.threshold, percent(p.fmr), percent(p.fnmr)]
         for matcher, p in points
@@ -120,8 +120,8 @@ def _thresholds_table(points: list[tuple[str, OperatingPoint]]) -> Table:
 
 
 def _attack_rows(
-    points: list[tuple[str, OperatingPoint]],
-) -> list[tuple[list[Cell], OperatingPoint, AttackRates]]:
+    points: list[tuple[str, MatcherPoint]],
+) -> list[tuple[list[Cell], MatcherPoint, AttackRates]]:
     return [
         ([matcher, Percent(point.target_fmr), rates.species, rates.reference], point, rates)
         for matcher, point in points
@@ -132,7 +132,7 @@ def _attack_rows(
 ATTACK_COLUMNS = ["Matcher", "FMR", "Species", "Reference"]
 
 
-def _iapmr_table(points: list[tuple[str, OperatingPoint]]) -> Table:
+def _iapmr_table(points: list[tuple[str, MatcherPoint]]) -> Table:
     rows: list[list[Cell]] = [
         [
             *key,
@@ -152,7 +152,7 @@ def _iapmr_table(points: list[tuple[str, OperatingPoint]]) -> Table:
 
 
 def _check_table(
-    points: list[tuple[str, OperatingPoint]], verdicts: dict[str, dict[str, int]]
+    points: list[tuple[str, MatcherPoint]], verdicts: dict[str, dict[str, int]]
 ) -> Table:
     rows: list[list[Cell]] = [
         [

@@ -8,7 +8,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from faceproof.audit.systems.acquisition import Request, Requests, System, acquire
+from faceproof.audit.systems.acquisition import (
+    AuditedMatcher,
+    PictureRequest,
+    PictureRequests,
+    acquire,
+)
 from faceproof.audit.systems.bonafide import compare_bonafide, parse_fmr, require_within_limit
 from faceproof.audit.systems.morph_rates import Attempts, MorphScores, attack_potential
 from faceproof.audit.systems.morph_score_files import read_morph_scores
@@ -20,7 +25,7 @@ from faceproof.faces.matching.registry import DEFAULT_TIMEOUT
 from faceproof.report import (
     Cell,
     Percent,
-    Section,
+    ReportSection,
     Table,
     distribution_plot,
     require_plots,
@@ -122,7 +127,7 @@ def audit_morphs(
         scored = _Scored(compared, [ALL] * len(compared[0].attempts))
     figures = _measure(scored, {name: parse_rate(rate) for name, rate in (fnmr or {}).items()})
     blocks = _tables(figures) + (_plots(scored) if report else [])
-    return Audit.of(figures, "Morphing attack potential", [Section("Morphs", blocks)], report)
+    return Audit.of(figures, "Morphing attack potential", [ReportSection("Morphs", blocks)], report)
 
 
 @dataclass(frozen=True)
@@ -135,9 +140,9 @@ class _Morph:
 
 def _plan(
     manifest: Path | str, references: Sequence[Path | str] | Path | str, pattern: str | None
-) -> tuple[Requests, dict[int, _Morph], list[str]]:
+) -> tuple[PictureRequests, dict[int, _Morph], list[str]]:
     samples = read_manifest(manifest)
-    requests = Requests()
+    requests = PictureRequests()
     requests.add_bonafide(samples)
     requests.add_references(references)
     require_within_limit(requests.subjects)
@@ -153,7 +158,7 @@ def _plan(
     for sample in attacks:
         attempts = [photos.get(subject, []) for subject in _contributors(sample)]
         if all(attempts):
-            morphs[requests.add(Request(sample))] = _Morph(
+            morphs[requests.add(PictureRequest(sample))] = _Morph(
                 sample.get("species") or "morph", attempts
             )
         else:
@@ -186,9 +191,9 @@ def _contributors(sample: Sample) -> list[str]:
 
 
 def _score(
-    system: System,
+    system: AuditedMatcher,
     morphs: Mapping[int, _Morph],
-    requests: Requests,
+    requests: PictureRequests,
     fmr: float,
     threshold: float | None,
 ) -> MorphScores:

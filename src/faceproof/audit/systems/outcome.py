@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from faceproof.report import Page, Percent, Plot, Section, Table
+from faceproof.report import Percent, Plot, Report, ReportSection, Table
 from faceproof.types import RESULT_SCHEMA
 
 Figures = TypeVar("Figures")
@@ -20,13 +20,17 @@ class Audit(Generic[Figures]):
     """`figures` is a dataclass; `page` shows it, with plots only if a report was asked for."""
 
     figures: Figures
-    page: Page
+    page: Report
 
     @classmethod
     def of(
-        cls, figures: Figures, title: str, sections: Sequence[Section], report: Path | str | None
+        cls,
+        figures: Figures,
+        title: str,
+        sections: Sequence[ReportSection],
+        report: Path | str | None,
     ) -> "Audit[Figures]":
-        page = Page(title, sections)
+        page = Report(title, sections)
         if report:
             page.write_html(Path(report))
         return cls(figures, page)

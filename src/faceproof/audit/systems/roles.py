@@ -13,9 +13,9 @@ from faceproof.tables.read import column_key
 from faceproof.types import Box, Pixels
 
 # Detectors frame a face so differently that only a loose overlap can be asked for.
-MIN_OVERLAP = 0.2
+MIN_IOU = 0.2
 # How far a print may be to the side of the head above it, in face widths.
-MAX_SIDEWAYS = 1.5
+MAX_SIDEWAYS_FACE_WIDTHS = 1.5
 # In face sizes from a face's centre: what the segmenter sees, since it loses a torso in a wide
 # view; and places that are air around a head, but shoulders, neck and head around a print.
 WINDOW = np.array([-2.5, -3, 2.5, 2])
@@ -57,19 +57,19 @@ def given_boxes(sample: Sample) -> dict[Role, Box]:
     return boxes
 
 
-def claim(boxes: Sequence[Box], given: Mapping[Role, Box]) -> dict[Role, int]:
+def roles_from_boxes(boxes: Sequence[Box], given: Mapping[Role, Box]) -> dict[Role, int]:
     """The index of the box that best overlaps each given one. No box gets two roles."""
     overlaps = [
         (_overlap(box, given[role]), role, i) for role in given for i, box in enumerate(boxes)
     ]
     roles: dict[Role, int] = {}
     for overlap, role, index in sorted(overlaps, reverse=True):
-        if overlap >= MIN_OVERLAP and role not in roles and index not in roles.values():
+        if overlap >= MIN_IOU and role not in roles and index not in roles.values():
             roles[role] = index
     return roles
 
 
-def complete(
+def add_roles_by_place(
     claimed: Mapping[Role, int],
     given: Mapping[Role, Box],
     boxes: Sequence[Box],
@@ -117,7 +117,7 @@ def _by_place(boxes: Sequence[Box], on_torso: Callable[[Box], bool]) -> dict[Rol
 def _is_below(chest: Box, head: Box) -> bool:
     sideways = abs(chest[0] + chest[2] - head[0] - head[2]) / 2
     width = max(chest[2] - chest[0], head[2] - head[0])
-    return (chest[1] + chest[3]) / 2 > head[3] and sideways < MAX_SIDEWAYS * width
+    return (chest[1] + chest[3]) / 2 > head[3] and sideways < MAX_SIDEWAYS_FACE_WIDTHS * width
 
 
 def _overlap(first: Box, second: Box) -> float:

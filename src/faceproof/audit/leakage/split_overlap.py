@@ -10,15 +10,15 @@ from faceproof.datasets.manifest import Sample
 from faceproof.types import Pixels
 
 # Saving again or resizing moves no pixel of a sketch by more grey levels than this.
-SAME_PICTURE = 6
+SAME_PICTURE_GREY_LEVELS = 6
 HASH_TABLES = 12
 HASH_BITS = 28
 # Bounds the work where many pictures look alike, as frames of one video do.
-COMPARED_A_BUCKET = 64
+MAX_COMPARED_PER_BUCKET = 64
 
 
 @dataclass(frozen=True)
-class Crossing:
+class SplitOverlap:
     """A subject, or the paths of one picture, and the splits that hold it."""
 
     names: list[str]
@@ -29,15 +29,17 @@ def subjects_of(sample: Sample) -> set[str]:
     return {sample.get("subject"), sample.get("subject2")} - {""}
 
 
-def crossing_subjects(samples: Sequence[Sample]) -> list[Crossing]:
+def subjects_across_splits(samples: Sequence[Sample]) -> list[SplitOverlap]:
     splits = defaultdict(set)
     for sample in samples:
         for subject in subjects_of(sample):
             splits[subject].add(sample.get("split"))
-    return [Crossing([name], sorted(s)) for name, s in sorted(splits.items()) if len(s) > 1]
+    return [SplitOverlap([name], sorted(s)) for name, s in sorted(splits.items()) if len(s) > 1]
 
 
-def crossing_pictures(samples: Sequence[Sample], sketches: Sequence[Pixels]) -> list[Crossing]:
+def pictures_across_splits(
+    samples: Sequence[Sample], sketches: Sequence[Pixels]
+) -> list[SplitOverlap]:
     """Each picture that an earlier row holds in another split, even if saved again or resized."""
     pixels = np.stack(sketches).reshape(len(sketches), -1)
     splits = np.array([sample.get("split") for sample in samples])
@@ -48,12 +50,14 @@ def crossing_pictures(samples: Sequence[Sample], sketches: Sequence[Pixels]) -> 
             others = [r for split, rows in earlier.items() if split != splits[row] for r in rows]
             if others and row not in originals:
                 distances = np.abs(pixels[others].astype(np.int16) - pixels[row]).max(axis=1)
-                if distances.min() <= SAME_PICTURE:
+                if distances.min() <= SAME_PICTURE_GREY_LEVELS:
                     originals[row] = others[distances.argmin()]
-            if len(earlier[splits[row]]) < COMPARED_A_BUCKET:
+            if len(earlier[splits[row]]) < MAX_COMPARED_PER_BUCKET:
                 earlier[splits[row]].append(row)
     pairs = [(samples[first], samples[row]) for row, first in sorted(originals.items())]
-    return [Crossing([s.get("path") for s in two], [s.get("split") for s in two]) for two in pairs]
+    return [
+        SplitOverlap([s.get("path") for s in two], [s.get("split") for s in two]) for two in pairs
+    ]
 
 
 def _alike(pixels: Pixels) -> Iterator[list[int]]:

@@ -25,10 +25,10 @@ PIXEL_CUES = {
     FACE_SIZE: ("face width in pixels", "face width in % of the picture's"),
     "borders": ("flat sides", "flat border in % of the picture", "black in % of the edge"),
 }
-SKETCH_SIDE = 32
+SKETCH_PIXELS = 32
 # Grey levels that JPEG adds to a flat band, and to black.
-FLAT_DEVIATION = 1.5
-BLACK = 12
+FLAT_GREY_LEVELS = 1.5
+BLACK_GREY_LEVEL = 12
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,9 @@ def _jpeg_measures(image: JpegImagePlugin.JpegImageFile) -> Measures:
 
 def _sketch(image: Image.Image) -> Pixels:
     # Decoding a JPEG at a fraction of its size is most of the saving.
-    image.draft(None, (8 * SKETCH_SIDE, 8 * SKETCH_SIDE))
+    image.draft(None, (8 * SKETCH_PIXELS, 8 * SKETCH_PIXELS))
     grey = Image.fromarray(read_image(image)).convert("L")
-    return np.asarray(grey.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BILINEAR))
+    return np.asarray(grey.resize((SKETCH_PIXELS, SKETCH_PIXELS), Image.Resampling.BILINEAR))
 
 
 def _border_measures(grey: Pixels) -> Measures:
@@ -103,7 +103,7 @@ def _border_measures(grey: Pixels) -> Measures:
     return {
         "flat sides": sum(band > 0 for band in bands),
         "flat border in % of the picture": round(100 * sum(bands)),
-        "black in % of the edge": round(100 * float((edge <= BLACK).mean())),
+        "black in % of the edge": round(100 * float((edge <= BLACK_GREY_LEVEL).mean())),
     }
 
 
@@ -111,6 +111,6 @@ def _flat_lines(lines: NDArray[np.uint8]) -> int:
     """How many lines, from the first on, hold one grey level."""
     level = np.median(lines[0])
     for index, line in enumerate(lines):
-        if np.abs(line - level).mean() > FLAT_DEVIATION:
+        if np.abs(line - level).mean() > FLAT_GREY_LEVELS:
             return index
     return len(lines)

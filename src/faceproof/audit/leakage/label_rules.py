@@ -16,7 +16,7 @@ EXCLUSIVE_RATIO = 10
 
 
 @dataclass(frozen=True)
-class Rule:
+class LabelRule:
     """A statement about a measure, and the share of each class that it is true of."""
 
     text: str
@@ -34,7 +34,7 @@ class Rule:
         return self.gap >= (LEAST_EXCLUSIVE_GAP if is_exclusive else LEAST_GAP)
 
 
-def candidate_rules(measure: str, bonafide: Values, attack: Values) -> list[Rule]:
+def candidate_rules(measure: str, bonafide: Values, attack: Values) -> list[LabelRule]:
     """`is` each value of a text measure, or `is at most` each value of a number."""
     counts = Counter(bonafide), Counter(attack)
     values = sorted({*bonafide, *attack})
@@ -48,16 +48,18 @@ def candidate_rules(measure: str, bonafide: Values, attack: Values) -> list[Rule
     else:
         texts = [f"{measure} is at most {value:g}" for value in values[:-1]]
         shares = shares.cumsum(axis=0).clip(0, 1)
-    return [Rule(text, *pair) for text, pair in zip(texts, shares.tolist(), strict=False)]
+    return [LabelRule(text, *pair) for text, pair in zip(texts, shares.tolist(), strict=False)]
 
 
-def strongest(rules: Sequence[Rule]) -> Rule | None:
+def strongest(rules: Sequence[LabelRule]) -> LabelRule | None:
     """The rule with the widest gap among those that, or whose negations, matter."""
-    mattering = [r for r in rules if r.matters or Rule("", 1 - r.bonafide, 1 - r.attack).matters]
+    mattering = [
+        r for r in rules if r.matters or LabelRule("", 1 - r.bonafide, 1 - r.attack).matters
+    ]
     return max(mattering, key=lambda rule: rule.gap, default=None)
 
 
-def p_value(rule: Rule, bonafide: int, attacks: int) -> float:
+def p_value(rule: LabelRule, bonafide: int, attacks: int) -> float:
     """Fisher's exact test, one tail doubled, for classes of so many independent samples."""
     (low, low_size), (high, high_size) = sorted([(rule.bonafide, bonafide), (rule.attack, attacks)])
     # Where subjects stand in for samples, counts are rounded against the rule.
