@@ -23,6 +23,7 @@ from .serving import KEY, as_json, encoded, is_running, needs_matcher, running, 
 
 BEARER = {"Authorization": f"Bearer {KEY}"}
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}
+HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 PART = b'--b\r\nContent-Disposition: form-data; name="%s"; filename="a"\r\n\r\n'
 
 
@@ -56,7 +57,6 @@ def test_the_answer_is_the_json_of_check(client, photo):
         ({"image": MORPH.picture.read_bytes()}, {}),
         (live, {}),
         ({"image": photo[:3000]}, {}),
-        ({"image": b""}, {}),
         ({"image": photo, "depth": b"no depth"}, {}),
     ]:
         response = client.post("/v1/check", files=files, data=fields)
@@ -104,8 +104,25 @@ def test_a_form_that_cannot_be_followed_gets_its_cause(client, photo, face_files
     whole = PART % b"image" + photo + b"\r\n"
     for body, cause in [(whole + PART % b"depth" + b"half", "cut short"), (photo, "cannot read")]:
         assert refused(client.post("/v1/check", content=body, headers=MULTIPART), 400, cause)
-    blank_input = PART.replace(b'"a"', b'""') % b"depth" + b"\r\n--b--\r\n"
-    assert client.post("/v1/check", content=whole + blank_input, headers=MULTIPART).is_success
+
+
+@pytest.mark.parametrize("name", ["reference", "depth"])
+def test_an_empty_file_field_is_refused_however_it_is_sent(client, photo, name):
+    for filename in (b'; filename="a"', b'; filename=""', b""):
+        empty = PART.replace(b'; filename="a"', filename) % name.encode()
+        body = PART % b"image" + photo + b"\r\n" + empty + b"\r\n--b--\r\n"
+        response = client.post("/v1/check", content=body, headers=MULTIPART)
+        assert refused(response, 422, f"`{name}` is empty")
+
+
+def test_a_plain_request_id_is_echoed_and_any_other_replaced(client, photo):
+    for extra in ({}, {"Origin": "null"}):
+        headers = {"X-Request-ID": "gate-7/2f1c:0042", **extra}
+        response = client.post("/v1/check", files={"image": photo}, headers=headers)
+        assert response.headers["X-Request-ID"] == "gate-7/2f1c:0042"
+    for odd in (b"", b"<b>", b"two words", b"\xff", b"a" * 201):
+        response = client.get("/health", headers={"X-Request-ID": odd})
+        assert re.fullmatch("[0-9a-f]{32}", response.headers["X-Request-ID"])
 
 
 def test_size_is_limited_with_and_without_a_declared_length(client):
@@ -150,8 +167,14 @@ def test_a_worker_that_dies_is_replaced(client, photo):
     assert client.post("/v1/check", files={"image": photo}).is_success
 
 
-def test_a_slow_upload_and_a_hung_check_time_out(tmp_path, photo):
+def test_slow_headers_a_slow_upload_and_a_hung_check_time_out(tmp_path, photo):
     with running(tmp_path, "--timeout=0.5") as client:
+        half = b"POST /v1/check HTTP/1.1\r\nHost: loc"
+        for before, sent in [(b"", b""), (b"", half), (HEALTH, half)]:
+            with socket.create_connection(("127.0.0.1", client.base_url.port), 4) as connection:
+                connection.sendall(before + sent)
+                # Reading to the end times out unless the service closes the connection.
+                assert (b"200 OK" in connection.makefile("rb").read()) == bool(before)
         with unfinished_upload(client) as connection:
             assert connection.recv(12) == b"HTTP/1.1 408"
         hung = worker_of(client)

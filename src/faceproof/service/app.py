@@ -1,9 +1,11 @@
 """The routes."""
 
 import asyncio
+import re
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
@@ -26,13 +28,14 @@ PAGE = Path(__file__).parent / "page"
 POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
 # Swagger UI starts from an inline script.
 DOCS_POLICY = f"{POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+REQUEST_ID_PATTERN = re.compile(r"[\w.:;,=+/@|{}-]{1,200}", re.ASCII)
 REPLY_HEADERS: dict[int, dict[str, str]] = {
     HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
     HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "1"},
 }
 
 
-class Desk:
+class RequestLimiter:
     """Admits `capacity` requests at a time, before their bodies are read, and turns away more."""
 
     def __init__(self, pool: Pool, capacity: int, max_bytes: int) -> None:
@@ -77,8 +80,8 @@ class Desk:
 class BrowserGuard:
     """Checks where a keyless request came from, and tells browsers to load and keep nothing."""
 
-    def __init__(self, app: ASGIApp, desk: Desk, keyless: bool) -> None:
-        self._app, self._desk, self._keyless = app, desk, keyless
+    def __init__(self, app: ASGIApp, limiter: RequestLimiter, keyless: bool) -> None:
+        self._app, self._limiter, self._keyless = app, limiter, keyless
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
@@ -99,12 +102,29 @@ class BrowserGuard:
             try:
                 require_local(Headers(scope=scope))
             except Refusal as refusal:
-                app = self._desk.reply(refusal.answer)
+                app = self._limiter.reply(refusal.answer)
         await app(scope, receive, send_with_policy)
 
 
+class RequestIdEcho:
+    """Returns the client's `X-Request-ID`, or a new one if that is missing or not a plain token."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_id(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                offered = Headers(scope=scope).get("x-request-id", "")
+                is_plain = REQUEST_ID_PATTERN.fullmatch(offered)
+                MutableHeaders(scope=message)["X-Request-ID"] = offered if is_plain else uuid4().hex
+            await send(message)
+
+        await self._app(scope, receive, send_with_id)
+
+
 def create_app(pool: Pool, api_key: str | None, capacity: int, max_bytes: int) -> FastAPI:
-    desk = Desk(pool, capacity, max_bytes)
+    limiter = RequestLimiter(pool, capacity, max_bytes)
     app = FastAPIOffline(
         title="faceproof",
         version=__version__,
@@ -113,7 +133,8 @@ def create_app(pool: Pool, api_key: str | None, capacity: int, max_bytes: int) -
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"auto_configure": False},
     )
-    app.add_middleware(BrowserGuard, desk=desk, keyless=api_key is None)
+    app.add_middleware(BrowserGuard, limiter=limiter, keyless=api_key is None)
+    app.add_middleware(RequestIdEcho)
     app.mount("/page", StaticFiles(directory=PAGE))
 
     async def authorise(request: Request, _: Any = Depends(HTTPBearer(auto_error=False))) -> None:  # noqa: B008
@@ -123,20 +144,24 @@ def create_app(pool: Pool, api_key: str | None, capacity: int, max_bytes: int) -
 
     @app.exception_handler(Refusal)
     async def refuse(_: Request, refusal: Refusal) -> Response:
-        return desk.reply(refusal.answer)
+        return limiter.reply(refusal.answer)
 
     @app.post("/v1/check", dependencies=keyed, openapi_extra=CHECK_OPERATION)
     async def check(request: Request) -> Response:
         """One photo's verdict, as `faceproof check --json` prints it. Accept only `clear`."""
-        return await desk.handle(request, with_pictures=False)
+        return await limiter.handle(request, with_pictures=False)
 
     @app.post("/review", dependencies=keyed, include_in_schema=False)
     async def review(request: Request) -> Response:
-        return await desk.handle(request, with_pictures=True)
+        return await limiter.handle(request, with_pictures=True)
 
     @app.get("/review", include_in_schema=False)
     async def review_settings() -> dict[str, Any]:
-        return {"needs_key": api_key is not None, "max_bytes": max_bytes}
+        return {"needs_key": api_key is not None, "max_bytes": max_bytes, "timeout": pool.timeout}
+
+    @app.get("/review/key", dependencies=keyed, include_in_schema=False)
+    async def try_key() -> Response:
+        return Response(status_code=HTTPStatus.NO_CONTENT)
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
@@ -152,12 +177,12 @@ def create_app(pool: Pool, api_key: str | None, capacity: int, max_bytes: int) -
     @app.get("/readyz", include_in_schema=False)
     async def ready() -> dict[str, str]:
         """A check can run."""
-        desk.require_ready()
+        limiter.require_ready()
         return {"status": "ready"}
 
     @app.get("/metrics", dependencies=keyed, response_class=Response)
     async def metrics() -> Response:
         """Prometheus metrics."""
-        return Response(generate_latest(desk.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(limiter.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return app

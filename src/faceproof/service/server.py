@@ -47,6 +47,7 @@ def serve(
     import uvicorn
 
     from faceproof.service.app import create_app
+    from faceproof.service.connections import protocol_with_deadline
 
     # The parser's warnings quote the body that it could not read.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
@@ -57,6 +58,7 @@ def serve(
             app,
             log_level="warning",
             server_header=False,
+            http=protocol_with_deadline(timeout),
             ws="none",
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )

@@ -51,9 +51,11 @@ async def read_form(request: Request, max_bytes: int) -> tuple[dict[str, bytes],
     fields: dict[str, str] = {}
     for name, value in (await _parse(request, max_bytes)).multi_items():
         content = value if isinstance(value, str) else await value.read()
-        # Browsers send the inputs that were left blank.
-        if not content and not getattr(value, "filename", None):
+        if name in FIELDS and content == "":
             continue
+        # An unset variable in a client must not pass for a check that needs no reference or depth.
+        if name in FILES and not content:
+            raise _invalid(f"`{name}` is empty; send a file or leave the field out")
         if name in files or name in fields:
             raise _invalid(f"`{name}` was sent more than once")
         if name in FILES and isinstance(content, bytes):
