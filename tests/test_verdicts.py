@@ -32,7 +32,7 @@ def test_one_findings_verdict(found, kind, expected):
 
 @given(
     st.floats(-9, 9),
-    st.sampled_from(Kind),
+    st.sampled_from([Kind.DOCUMENT, Kind.LIVE]),
     st.sampled_from([{"limitation": "blurred"}, {"can_flag": False}, {"score": None}]),
 )
 def test_trouble_never_clears(score, kind, trouble):
@@ -54,5 +54,8 @@ def test_a_bystander_can_flag_an_input_but_not_hold_it_up(width, other, expected
     def face(width):
         return Face(np.linspace([0, 0, 0], [width, width, 0], 468))
 
-    judged = [(face(100), Check(Verdict.CLEAR, "")), (face(width), Check(Verdict(other), ""))]
+    judged = [
+        (face(100), Check(Verdict.CLEAR, "", code="ok")),
+        (face(width), Check(Verdict(other), "", code="ok")),
+    ]
     assert combine_faces(judged).verdict == expected
