@@ -7,7 +7,7 @@ import pytest
 
 from faceproof.errors import FaceproofError, InputError
 from faceproof.jobs import ordered_map
-from faceproof.pipeline.journal import journalled
+from faceproof.jobs.journal import journalled
 
 
 def test_workers_keep_the_order_and_read_only_a_little_ahead():

@@ -1,4 +1,4 @@
-"""Long jobs, on all cores or on Ray."""
+"""Long jobs: one pool, one isolated worker, one journal, one fingerprint."""
 
 from faceproof.jobs.fingerprints import fingerprint
 from faceproof.jobs.pool import WORKER_DIED, cluster, ordered_map

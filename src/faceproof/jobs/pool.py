@@ -3,22 +3,22 @@
 import logging
 import os
 import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from queue import LifoQueue
 from typing import Any, Protocol, TypeVar
 
-from joblib import cpu_count
-from joblib.externals.loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
+from loky import cpu_count
 
 from faceproof.errors import FaceproofError, InputError, require_extra
+from faceproof.jobs.worker import IsolatedWorker, WorkerLost
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +30,6 @@ ITEMS_PER_WORKER = 16
 LARGEST_BATCH = 8
 BATCHES_AHEAD_PER_WORKER = 4
 SECONDS_BETWEEN_LOG_LINES = 10
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM",
-)  # fmt: skip
 WORKER_DIED = "the worker process died on this input; it may have run out of memory"
 
 _on_cluster = ContextVar("on_cluster", default=False)
@@ -65,7 +62,15 @@ def ordered_map(
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Run the jobs inside on the Ray cluster at `address`; with None, on this machine."""
+    """Run the jobs inside on a Ray cluster.
+
+    Args:
+        address: A running cluster's `HOST:PORT`, or `auto`. With None they run on this machine.
+
+    Example:
+        >>> with faceproof.jobs.cluster("127.0.0.1:6379"):
+        ...     faceproof.score("manifest.csv", "scores.csv")
+    """
     if address is None:
         yield
         return
@@ -74,7 +79,11 @@ def cluster(address: str | None) -> Iterator[None]:
         raise InputError("give a running Ray cluster's HOST:PORT, or auto")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
+    from ray._private import ray_constants
 
+    # Under `uv run`, Ray would upload the working folder, photos included. It read the variable
+    # of this name when it was imported, which may have been before now.
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
     try:
         connection = ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
@@ -95,9 +104,6 @@ class _Pool(Protocol):
     def result(self, task: Any) -> list[Any] | None:
         """The batch's results, or None if its worker died."""
 
-    def restart(self) -> None:
-        """Drop the unfinished tasks."""
-
     def close(self) -> None: ...
 
 
@@ -114,13 +120,15 @@ def _in_order(
         if not window:
             return
         batch, task = window.popleft()
-        results = pool.result(task)
-        if results is None:
-            log.warning("A worker died; running its items again")
-            pool.restart()
-            results = [_alone(pool, item, on_crash) for item in batch]
-            window = deque((batch, pool.submit(batch)) for batch, _ in window)
-        yield from results
+        if (results := pool.result(task)) is not None:
+            yield from results
+            continue
+        log.warning("A worker died; running its items again")
+        # With nothing else running, so that an item is not blamed for its neighbours' memory.
+        settled = [(batch, None), *((later, pool.result(task)) for later, task in window)]
+        window.clear()
+        for batch, results in settled:
+            yield from results or (_alone(pool, item, on_crash) for item in batch)
 
 
 def _alone(pool: _Pool, item: Item, on_crash: Callable[[Item], Result] | None) -> Result:
@@ -128,41 +136,44 @@ def _alone(pool: _Pool, item: Item, on_crash: Callable[[Item], Result] | None) -
         return results[0]
     if on_crash is None:
         raise FaceproofError(f"{item}: {WORKER_DIED}")
-    pool.restart()
     return on_crash(item)
 
 
 class _LocalPool:
+    """A thread for each worker, which hands it a batch and waits for the results."""
+
     def __init__(self, function: Callable[[Any], Any], workers: int) -> None:
         self.workers = workers
-        self._function = function
-        self._executor = self._start()
+        share = max(1, cpu_count() // workers)
+        self._all = [
+            IsolatedWorker(lambda: partial(_apply, function), threads=share) for _ in range(workers)
+        ]
+        self._idle: LifoQueue[IsolatedWorker] = LifoQueue()
+        for worker in self._all:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(workers)
 
-    def _start(self) -> ProcessPoolExecutor:
-        share = str(max(1, cpu_count() // self.workers))
-        threads = {name: os.environ.get(name, share) for name in THREAD_VARIABLES}
-        return ProcessPoolExecutor(
-            self.workers, initializer=_end_with_parent, initargs=(os.getpid(),), env=threads
-        )
+    def submit(self, batch: list[Any]) -> Future[list[Any] | None]:
+        return self._threads.submit(self._run, batch)
 
-    def submit(self, batch: list[Any]) -> Future[list[Any]] | None:
-        try:
-            return self._executor.submit(_apply, self._function, batch)
-        except TerminatedWorkerError:
-            return None
-
-    def result(self, task: Future[list[Any]] | None) -> list[Any] | None:
-        try:
-            return task.result() if task else None
-        except TerminatedWorkerError:
-            return None
-
-    def restart(self) -> None:
-        self.close()
-        self._executor = self._start()
+    def result(self, task: Future[list[Any] | None]) -> list[Any] | None:
+        return task.result()
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        for worker in self._all:
+            worker.close()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _run(self, batch: list[Any]) -> list[Any] | None:
+        worker = self._idle.get()
+        try:
+            if not worker.ready:
+                worker.start()
+            return worker.call(batch)
+        except WorkerLost:
+            return None
+        finally:
+            self._idle.put(worker)
 
 
 class _RayPool:
@@ -184,18 +195,22 @@ class _RayPool:
 
     def result(self, task: Any) -> list[Any] | None:
         self._unfinished.discard(task)
+        errors = self._ray.exceptions
         try:
             return self._ray.get(task)
-        except self._ray.exceptions.RayTaskError as error:
+        except errors.RayTaskError as error:
             raise error.cause from error
-        except self._ray.exceptions.WorkerCrashedError:
+        except (
+            errors.WorkerCrashedError,
+            errors.OutOfMemoryError,
+            errors.NodeDiedError,
+            errors.ObjectLostError,
+        ):
             return None
 
     def close(self) -> None:
         while self._unfinished:
             self._ray.cancel(self._unfinished.pop())
-
-    restart = close
 
 
 def _apply(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
@@ -207,18 +222,6 @@ def _apply_in(folder: Path, function: Callable[[Item], Result], batch: list[Item
         raise InputError(f"a Ray node has no {folder}: work in a folder that all nodes share")
     os.chdir(folder)
     return _apply(function, batch)
-
-
-def _end_with_parent(parent: int) -> None:
-    """A killed job's workers would otherwise stay, and keep its pipes open."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
 
 
 def _with_progress(results: Iterator[Result], total: int, description: str) -> Iterator[Result]:

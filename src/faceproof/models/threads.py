@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
-from joblib import cpu_count
+from loky import cpu_count
 
 MOST_THREADS = 4
 

@@ -11,8 +11,9 @@ from faceproof.arguments import as_list
 from faceproof.decision.profile import Profile
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, ModelError
-from faceproof.files import replacing
+from faceproof.files import replacing, require_output
 from faceproof.jobs import WORKER_DIED, ordered_map
+from faceproof.jobs.journal import journalled
 from faceproof.media.depth import DepthNear
 from faceproof.pipeline.check import (
     Checker,
@@ -26,7 +27,6 @@ from faceproof.pipeline.check import (
 )
 from faceproof.pipeline.examining import describe
 from faceproof.pipeline.inputs import Paths, folder_fault, list_inputs
-from faceproof.pipeline.journal import journalled, require_output
 from faceproof.tables.write import write_table
 from faceproof.types import Assessment, Family, Intrinsics, Kind, Verdict
 

@@ -13,11 +13,12 @@ from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, ModelError
 from faceproof.faces.scene import Scene
+from faceproof.files import require_output
 from faceproof.jobs import WORKER_DIED
+from faceproof.jobs.journal import journalled
 from faceproof.media.depth import DepthNear
 from faceproof.pipeline.check import detector_names, load_detectors, require_same_models
 from faceproof.pipeline.examining import describe, examine, scenes_of_sample
-from faceproof.pipeline.journal import journalled, require_output
 from faceproof.tables.write import write_table
 from faceproof.types import STATUS_OK, Capture, Depth, Family, Finding
 

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Sequence
 from pathlib import Path
 
-from joblib import cpu_count
+from loky import cpu_count
 
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, require_extra

@@ -2,13 +2,11 @@
 
 import base64
 import io
-import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from itertools import islice
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, cast
 
@@ -36,22 +34,16 @@ class Settings:
     max_pixels: int
 
 
-def work(connection: Connection, settings: Settings) -> None:
-    """Report on loading, then answer jobs until the server closes the connection or dies."""
-    # Ctrl-C reaches every process; the server decides when its workers stop.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def load_checker(settings: Settings) -> Callable[[Job], Answer]:
+    """Load the models, and return what answers each job."""
     try:
         checker = Checker.load(settings.detectors, settings.profile)
         # The face models load on first use.
         for example in EXAMPLES:
             checker.assess_frames(scenes_of(example.picture, depth=example.depth), None, "page")
     except Exception as error:
-        connection.send(FaceproofError(describe(error)))
-        return
-    with suppress(EOFError, ConnectionError):
-        connection.send(None)
-        while True:
-            connection.send(_answer(checker, connection.recv(), settings.max_pixels))
+        raise FaceproofError(describe(error)) from error
+    return lambda job: _answer(checker, job, settings.max_pixels)
 
 
 def _answer(checker: Checker, job: Job, max_pixels: int) -> Answer:

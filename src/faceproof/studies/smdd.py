@@ -10,10 +10,10 @@ from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.datasets.scores import read_scores
 from faceproof.detectors.registry import DetectorName, load_detector
 from faceproof.errors import InputError
+from faceproof.jobs.journal import claim_folder
 from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
 from faceproof.report import Report
-from faceproof.studies.resuming import claim
 from faceproof.studies.smdd_page import TRAINED_ON, study_page
 from faceproof.training.recipe import read_recipe
 from faceproof.training.trainer import train
@@ -65,7 +65,7 @@ def study_morphs(
         for recipe in chosen:
             cell = f"{_label(recipe.name)}{TRAINED_ON}{set_name}"
             models[cell] = folder = output / "models" / cell
-            claim(folder, CARD_NAME, [recipe.for_card(), rows])
+            claim_folder(folder, CARD_NAME, [recipe.for_card(), rows])
             if not (folder / CARD_NAME).exists():
                 log.info("Training %s on %s", recipe.name, set_name)
                 train(recipe, folder, manifest=manifest, work=output / "work", workers=workers)
@@ -119,7 +119,7 @@ def _label(name: str) -> str:
 def _test_list(folder: Path, samples: Sequence[Sample]) -> Path:
     """A manifest of `samples` beside `folder`, which is to hold their scores."""
     rows = [{name: sample.get(name) for name in TEST_COLUMNS} for sample in samples]
-    claim(folder, "[!.]*.csv", [rows, [sample.path for sample in samples]])
+    claim_folder(folder, "[!.]*.csv", [rows, [sample.path for sample in samples]])
     for row, sample in zip(rows, samples, strict=True):
         row["path"] = relative(sample.path, folder.resolve().parent)
     write_manifest(folder.with_suffix(".csv"), ["path", *TEST_COLUMNS], rows)

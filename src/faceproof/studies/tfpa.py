@@ -10,10 +10,10 @@ from faceproof.datasets.provenance import sources_of_samples
 from faceproof.datasets.scores import read_scores
 from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError
+from faceproof.jobs.journal import claim_folder
 from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
 from faceproof.report import Report
-from faceproof.studies.resuming import claim
 from faceproof.studies.tfpa_page import COLOUR_SCORES, DEFAULT_SCORES, PAPERS_SCORES, study_page
 from faceproof.training.recipe import Recipe, read_recipe
 from faceproof.training.trainer import train
@@ -47,8 +47,8 @@ def study_tshirts(
     chosen = _recipes(recipes)
     models = {method: output / "models" / method for method in LEARNT}
     for method, recipe in chosen.items():
-        claim(models[method], CARD_NAME, [recipe.for_card(), [s.identity for s in training]])
-    claim(output / "scores", PAPERS_SCORES, [s.identity for s in tested])
+        claim_folder(models[method], CARD_NAME, [recipe.for_card(), [s.identity for s in training]])
+    claim_folder(output / "scores", PAPERS_SCORES, [s.identity for s in tested])
 
     training_list = _write_list(output / "train.csv", training)
     for method, folder in models.items():

@@ -5,18 +5,18 @@ import json
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
 from PIL import Image, ImageOps
 
 from faceproof.datasets.manifest import write_manifest
 from faceproof.datasets.provenance import SET_FILE, SetDescription
 from faceproof.errors import FaceproofError, InputError
 from faceproof.files import replacing
-from faceproof.jobs import ordered_map
+from faceproof.jobs import fingerprint, ordered_map
+from faceproof.jobs.journal import Journal, sole_writer
 from faceproof.media.images import find_images, read_image
 
 Row = Mapping[str, Any]
@@ -65,20 +65,19 @@ def open_set(folder: Path, description: SetDescription) -> Iterator[None]:
     """Claim a folder that is empty, or that holds an earlier run with the same settings."""
     if (folder / SET_FILE).exists():
         if SetDescription.read(folder).settings != description.settings:
-            raise InputError(f"{folder} holds a set made with other settings: use a new folder")
+            raise InputError(
+                f"{folder} holds a set made with other settings or sources: use a new folder"
+            )
     elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise InputError(f"{folder} is not empty: use a new folder")
-    folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(folder / ".lock", timeout=0):
+        with sole_writer(folder, folder / ".lock"):
             if (folder / SET_FILE).exists():
                 for leftover in folder.rglob(LEFTOVERS):
                     leftover.unlink(missing_ok=True)
             with replacing(folder / SET_FILE) as temporary:
                 temporary.write_text(description.model_dump_json(indent=2), "utf-8")
             yield
-    except Timeout as error:
-        raise InputError(f"another run is writing to {folder}") from error
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
@@ -106,24 +105,14 @@ def run_over(
     count = len(items)
     if count < 1:
         raise InputError(f"the number of {stage} must be at least 1, got {count}")
-    journal = folder / f".{stage}.jsonl"
-    with journal.open("a+b") as file:
-        file.seek(0)
-        lengths = [len(line) for line in file if line.endswith(b"\n")]
-        file.truncate(sum(lengths))
-        todo = items[len(lengths) :]
-        if todo:
-            (folder / MANIFEST_NAME).unlink(missing_ok=True)
-        for rows in ordered_map(make, todo, total=len(todo), description=stage, workers=workers):
-            file.write(json.dumps(rows).encode() + b"\n")
-            file.flush()
-
-    def read_rows() -> Iterator[Row]:
-        with journal.open("rb") as file:
-            for line in islice(file, count):
-                yield from json.loads(line)
-
-    return read_rows
+    # The set's settings cover its sources, so an item is known by its place.
+    journal = Journal(folder / f".{stage}.jsonl")
+    done = journal.resume(range(count))
+    if done < count:
+        (folder / MANIFEST_NAME).unlink(missing_ok=True)
+    made = ordered_map(make, items[done:], total=count - done, description=stage, workers=workers)
+    journal.extend((fingerprint(index), rows) for index, rows in enumerate(made, done))
+    return lambda: chain.from_iterable(journal.results(count))
 
 
 def finish_set(

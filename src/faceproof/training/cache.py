@@ -15,6 +15,7 @@ from faceproof.datasets.manifest import Sample
 from faceproof.errors import InputError
 from faceproof.files import replacing
 from faceproof.jobs import fingerprint, ordered_map
+from faceproof.jobs.journal import Journal
 
 log = logging.getLogger(__name__)
 
@@ -67,33 +68,56 @@ def cache_samples(
 
 
 def _fill(folder: Path, samples: Sequence[Sample], prepare: Preparer, workers: int | None) -> None:
-    arrays: dict[str, np.memmap[Any, Any]] = {}
-    rows, failures = [], []
-    work = partial(_try_to_prepare, prepare)
-    results = ordered_map(work, samples, total=len(samples), description="crops", workers=workers)
-    for row, result in enumerate(results):
-        if isinstance(result, str):
-            failures.append(result)
-            continue
-        rows.append(row)
-        for name, value in result.items():
-            path = folder / f"{name}.npy"
-            if name not in arrays:
-                shape = (len(samples), *value.shape)
-                arrays[name] = np.lib.format.open_memmap(path, "w+", value.dtype, shape)
-            array = arrays[name]
+    """The journal holds, for each sample that is done, why it is unusable, or None."""
+    journal, total = Journal(folder / ".prepared.jsonl"), len(samples)
+    done = journal.resume(range(total))
+    # A kill during the first usable sample can leave an array without its header.
+    if all(journal.results(done)):
+        for unfinished in folder.glob("*.npy"):
+            unfinished.unlink()
+    results = ordered_map(
+        partial(_try_to_prepare, prepare),
+        samples[done:],
+        total=total - done,
+        description="crops",
+        workers=workers,
+    )
+    store = _RowWriter(folder, total)
+    journal.extend(
+        (fingerprint(row), store(row, result)) for row, result in enumerate(results, done)
+    )
+    outcomes = list(journal.results(total))
+    rows = [row for row, failure in enumerate(outcomes) if failure is None]
+    failures = [failure for failure in outcomes if failure is not None]
+    if not rows:
+        raise InputError(f"no sample can be used; the first: {failures[0]}")
+    if failures:
+        log.warning("Left out %d of %d samples, such as %s", len(failures), total, failures[0])
+    with replacing(folder / INDEX_FILE) as temporary:
+        np.save(temporary, np.array(rows, np.int64))
+    journal.path.unlink()
+
+
+class _RowWriter:
+    def __init__(self, folder: Path, total: int) -> None:
+        self._folder, self._total = folder, total
+        self._arrays: dict[str, np.memmap[Any, Any]] = {}
+
+    def __call__(self, row: int, prepared: Arrays | str) -> str | None:
+        """Write a sample's arrays, or pass on why it has none."""
+        if isinstance(prepared, str):
+            return prepared
+        for name, value in prepared.items():
+            path = self._folder / f"{name}.npy"
+            if name not in self._arrays:
+                mode, shape = "r" if path.exists() else "w+", (self._total, *value.shape)
+                self._arrays[name] = np.lib.format.open_memmap(path, mode, value.dtype, shape)
+            array = self._arrays[name]
             # On a full disk, writing through the map would kill the process without a message.
             with path.open("r+b") as file:
                 file.seek(array.offset + row * array.strides[0])
                 file.write(np.asarray(value, array.dtype).reshape(array.shape[1:]).tobytes())
-    if not rows:
-        raise InputError(f"no sample can be used; the first: {failures[0]}")
-    if failures:
-        log.warning(
-            "Left out %d of %d samples, such as %s", len(failures), len(samples), failures[0]
-        )
-    with replacing(folder / INDEX_FILE) as temporary:
-        np.save(temporary, np.array(rows, np.int64))
+        return None
 
 
 def _try_to_prepare(prepare: Preparer, sample: Sample) -> Arrays | str:

@@ -12,7 +12,6 @@ from typing import Any
 
 import lightning
 import torch
-from joblib import cpu_count
 from lightning.pytorch.callbacks import (
     EarlyStopping,
     ModelCheckpoint,
@@ -21,6 +20,7 @@ from lightning.pytorch.callbacks import (
     WeightAveraging,
 )
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from loky import cpu_count
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, DistributedSampler, default_convert

@@ -23,6 +23,7 @@ from faceproof.faces.matching.base import (
     SampleError,
     compare_each,
 )
+from faceproof.jobs.worker import kill_process_tree
 from faceproof.media.images import write_image
 
 PLACEHOLDER = re.compile(r"\{(image|reference|probe)\}")
@@ -34,7 +35,7 @@ class Command(Matcher):
 
     def __init__(self, line: str, timeout: float) -> None:
         try:
-            self._words = shlex.split(line)
+            self._words = split_command(line)
         except ValueError as error:
             raise InputError(f"cannot read the command {line!r}: {error}") from error
         placeholders = set(PLACEHOLDER.findall(line))
@@ -96,8 +97,17 @@ class Command(Matcher):
         return output.strip()
 
 
+def split_command(line: str, windows: bool = os.name == "nt") -> list[str]:
+    """A command's words. On Windows a backslash belongs to a path, and only `"` quotes."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if windows:
+        lexer.escape, lexer.quotes = "", '"'
+    return list(lexer)
+
+
 def _stop(process: subprocess.Popen[str]) -> None:
-    """End a command, and where there are process groups also whatever it started."""
+    """End a command and whatever it started. Only a process group also holds their orphans."""
+    kill_process_tree(process.pid)
     with suppress(AttributeError, ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
-    process.kill()

@@ -3,9 +3,9 @@
 import os
 import pickle
 import sys
-from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -13,7 +13,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from joblib.externals.loky import ProcessPoolExecutor
 
 from faceproof.errors import InputError
 from faceproof.faces.matching.base import (
@@ -25,6 +24,7 @@ from faceproof.faces.matching.base import (
     SampleError,
     compare_each,
 )
+from faceproof.jobs.worker import IsolatedWorker, WorkerLost, WorkerTimeout
 
 # Loading may fetch or compile a model, so it has a limit of its own.
 LOAD_SECONDS = 600
@@ -36,12 +36,14 @@ class Plugin(Matcher):
     def __init__(self, source: str, timeout: float) -> None:
         is_file = source.endswith(".py")
         self.name = Path(source).stem if is_file else source
-        self._source = str(Path(source).expanduser().resolve()) if is_file else source
+        located = str(Path(source).expanduser().resolve()) if is_file else source
         self._timeout = timeout
-        self._process: ProcessPoolExecutor | None = None
+        self._worker = IsolatedWorker(
+            partial(_load, located), load_timeout=max(LOAD_SECONDS, timeout)
+        )
         self._checked = EmbeddingCheck()
         try:
-            functions = self._start()
+            functions = self._call(None)
             if "embed" not in functions:
                 raise SampleError("it has no function embed(rgb)")
         except SampleError as error:
@@ -61,59 +63,52 @@ class Plugin(Matcher):
         return compare_each(partial(self._call, "compare"), references, probes, wanted)
 
     def close(self) -> None:
-        if self._process:
-            self._process.shutdown(kill_workers=True)
-            self._process = None
+        self._worker.close()
 
-    def _start(self) -> list[str]:
-        self._process = ProcessPoolExecutor(1)
-        return self._submit(max(LOAD_SECONDS, self._timeout), None)
-
-    def _call(self, function: str, *arguments: Any) -> Any:
-        if self._process is None:
-            self._start()
-        return self._submit(self._timeout, function, *arguments)
-
-    def _submit(self, timeout: float, function: str | None, *arguments: Any) -> Any:
-        assert self._process
+    def _call(self, function: str | None, *arguments: Any) -> Any:
         try:
-            return self._process.submit(_run, self._source, function, *arguments).result(timeout)
-        except TimeoutError:
-            cause = f"the plug-in gave no answer in {timeout:g} s"
-        except BrokenExecutor:
-            cause = "the plug-in crashed"
-        self.close()
-        raise SampleError(cause)
+            if not self._worker.ready:
+                self._worker.start()
+            return self._worker.call(function, *arguments, timeout=self._timeout)
+        except WorkerTimeout:
+            raise SampleError(f"the plug-in gave no answer in {self._timeout:g} s") from None
+        except WorkerLost:
+            raise SampleError("the plug-in crashed") from None
 
 
-def _run(source: str, function: str | None, *arguments: Any) -> Any:
+def _run(functions: dict[str, Any], function: str | None, *arguments: Any) -> Any:
     """In the plug-in's process: call `function`, or with None list the functions."""
-    try:
-        functions = _load(source)
-        if function is None:
-            return list(functions)
+    if function is None:
+        return list(functions)
+    with _as_sample_error():
         # A template may be of the plug-in's own class, which only this process can unpack.
         if function == "compare":
             return float(functions["compare"](*map(pickle.loads, arguments)))
         template = functions["embed"](*arguments)
         if template is not None:
             return pickle.dumps(template) if "compare" in functions else np.asarray(template, float)
-    except BaseException as error:
-        raise SampleError(f"{type(error).__name__}: {error}") from None
     raise SampleError("the plug-in found no face")
 
 
-@cache
-def _load(source: str) -> dict[str, Any]:
+def _load(source: str) -> Callable[..., Any]:
     # Standard output carries the audit's result, so whatever the plug-in prints goes elsewhere.
     os.dup2(2, 1)
-    if source.endswith(".py"):
-        sys.path.insert(0, str(Path(source).parent))
-        names = vars(_from_file(Path(source)))
-    else:
-        sys.path.append(str(Path.cwd()))
-        names = vars(import_module(source))
-    return {name: names[name] for name in ("embed", "compare") if callable(names.get(name))}
+    with _as_sample_error():
+        if source.endswith(".py"):
+            sys.path.insert(0, str(Path(source).parent))
+            names = vars(_from_file(Path(source)))
+        else:
+            sys.path.append(str(Path.cwd()))
+            names = vars(import_module(source))
+    return partial(_run, {n: names[n] for n in ("embed", "compare") if callable(names.get(n))})
+
+
+@contextmanager
+def _as_sample_error() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        raise SampleError(f"{type(error).__name__}: {error}") from None
 
 
 def _from_file(path: Path) -> ModuleType:
