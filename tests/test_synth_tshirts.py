@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,19 +8,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import faceproof
+from faceproof import metrics
 from faceproof.datasets.manifest import read_manifest, write_manifest
+from faceproof.detectors.papers.depth_variance import depth_variance
 from faceproof.errors import InputError
 from faceproof.faces.pose import head_pose
-from faceproof.faces.scene import find_faces
+from faceproof.faces.scene import find_faces, find_scene
 from faceproof.media.images import read_image, write_image
 from faceproof.pipeline.examining import scene_of_sample
+from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.build import plan_sittings
-from faceproof.synth.tshirt_sets.casting import Cast, people_in
+from faceproof.synth.tshirt_sets.casting import CastMember, people_in
 from faceproof.synth.tshirt_sets.scene3d import studio
 from faceproof.synth.tshirt_sets.scene3d.canvas import Canvas, Light
-from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, Pose, Relief
+from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, HeightField, Placement
+from faceproof.synth.tshirt_sets.scene3d.head import build_head
 from faceproof.synth.tshirt_sets.scene3d.sensor import sense_depth
-from faceproof.types import Intrinsics
+from faceproof.types import Capture, Depth, Face, Intrinsics
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +153,7 @@ def test_a_manifest_gives_each_subject_their_first_bona_fide_picture(tmp_path):
 
 @given(st.integers(1, 40), st.integers(1, 40))
 def test_splits_share_no_wearer_and_no_print(prints, wearers):
-    people = [Cast(str(number), "") for number in range(prints + wearers)]
+    people = [CastMember(str(number), "") for number in range(prints + wearers)]
     sittings = plan_sittings(people[:prints], people[prints:])
     splits, worn_by = defaultdict(set), defaultdict(set)
     for sitting in sittings:
@@ -173,8 +178,8 @@ def test_drawn_depth_lies_on_the_relief(yaw, pitch, roll, distance):
     extent = Extent(-100, -100, 100, 100)
     x, y = extent.grid(2)
     dome = (x**2 + y**2) / 400
-    relief = Relief(extent, dome, np.full((4, 4, 3), 200, np.float32), np.ones_like(dome))
-    pose = Pose.at((0, 0, distance), yaw, pitch, roll)
+    relief = HeightField(extent, dome, np.full((4, 4, 3), 200, np.float32), np.ones_like(dome))
+    pose = Placement.at((0, 0, distance), yaw, pitch, roll)
     canvas.draw_relief(relief, pose)
     points = pose(relief.lift(np.array([[0, 0], [50, -30], [-40, 50.0]])))
     columns, rows = canvas.project(points).astype(int).T
@@ -190,3 +195,36 @@ def test_sensor_error_grows_with_distance_and_near_things_cast_holes():
     assert (far.mean(), near.mean()) == pytest.approx((2000, 1000), abs=2)
     assert far.std() / near.std() == pytest.approx(4, rel=0.15)
     assert not sensed[:, 582:598].any()
+
+
+def test_a_head_takes_its_depth_from_an_anatomy_and_not_from_the_mesh(face_files):
+    portrait = Portrait.cut(read_image(face_files[0]))
+    # The points that give the head's pose and scale keep their depth; the nose loses its own.
+    mesh = portrait.face.mesh.copy()
+    nose = np.linalg.norm(mesh[:, :2] - mesh[4, :2], axis=1) < portrait.face.eye_distance / 3
+    mesh[nose, 2] = mesh[nose, 2].max()
+    flattened = replace(portrait, face=Face(mesh))
+    one, same, other = (
+        build_head(source, 63, np.random.default_rng(seed)).relief.z
+        for source, seed in ((portrait, 0), (flattened, 0), (portrait, 1))
+    )
+    assert one == pytest.approx(same, abs=0.01)
+    assert abs(one - other).max() > 3
+
+
+def test_depth_variance_errs_about_as_often_as_in_the_paper(face_files):
+    portraits = [Portrait.cut(read_image(file)) for file in face_files[:4]]
+    rng = np.random.default_rng(0)
+    real, printed = [], []
+    for number, scenario in enumerate([s for s in studio.SCENARIOS if s != studio.COVERED] * 5):
+        target = portraits[number % 3 + 1].as_print(background=True)
+        person = studio.Person.of(portraits[0], rng)
+        shot = studio.shoot(
+            person, studio.random_outfit("white", rng, target), scenario, rng, target
+        )
+        depth = Depth(np.where(shot.depth, shot.depth, np.nan))
+        scene = find_scene(Capture(shot.rgb, depth))
+        for scores, edges in ((real, shot.real_box), (printed, shot.print_box)):
+            face = min(scene.faces, key=lambda face: np.abs(np.subtract(face.box, edges)).max())
+            scores.append(-depth_variance(scene.capture, face))
+    assert 0.08 < metrics.eer(real, printed) < 0.3

@@ -1,4 +1,7 @@
-"""`synth tshirts`: simulated RGB-D captures in the shape of the TFPA database."""
+"""`synth tshirts`: simulated RGB-D captures in the shape of the TFPA database.
+
+Ibsen et al., "Attacking Face Recognition with T-shirts", section III.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -19,8 +22,8 @@ from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.casting import (
     PRINTS,
     WEARERS,
-    Candidate,
-    Cast,
+    CastMember,
+    SourcePerson,
     cast,
     generated_people,
     people_in,
@@ -39,6 +42,8 @@ WEARERS_A_PRINT = 2
 SPLITS = ("test", "train", "val", "train", "test", "train", "train", "val", "test", "train")
 FEWEST_FOR_SPLITS = 3
 WHITE_SHARE = 0.5
+# Raised when the rendering changes, so that a resumed set never mixes two kinds of capture.
+SCENE_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,9 @@ class Sitting:
     """One wearer with one print: every scenario, with the print and without."""
 
     print_number: int
-    target: Cast
+    target: CastMember
     wearer_number: int
-    wearer: Cast
+    wearer: CastMember
     split: str
 
 
@@ -63,7 +68,16 @@ def tshirts(
 ) -> Path:
     """Write the captures of `count` prints and return the manifest's path.
 
-    `prints` and `wearers` are folders of portraits; whichever is not given is generated.
+    Args:
+        output: An empty folder, or one that holds a killed run with the same settings.
+        count: The number of prints. Each has two wearers and 36 captures.
+        seed: The same seed gives the same set.
+        prints: A folder of portraits to print. By default they are generated.
+        wearers: A folder of near-frontal portraits of the wearers. By default they are generated.
+        workers: Processes to render in; by default one a core.
+
+    Example:
+        manifest = faceproof.synth.tshirts("tshirts", count=12, prints="people")
     """
     if count < 1 or seed < 0:
         raise InputError("the count must be at least 1, and the seed must not be negative")
@@ -88,7 +102,7 @@ def tshirts(
 
 
 def _describe(
-    count: int, seed: int, roles: dict[str, tuple[Path | str | None, list[Candidate]]]
+    count: int, seed: int, roles: dict[str, tuple[Path | str | None, list[SourcePerson]]]
 ) -> SetDescription:
     sources = {
         source.name: source
@@ -101,16 +115,16 @@ def _describe(
     }
     return SetDescription(
         title="Simulated T-shirt presentation attacks",
-        summary="Colour and depth are rendered, not captured. Bona fide depth comes from a face "
-        "model, which flatters any test of facial relief.",
+        summary="Colour and depth are rendered, not captured. Bona fide depth comes from a "
+        "random anatomy, not from scans of real heads.",
         sources=list(sources.values()),
-        settings={"set": "tshirts", "seed": seed, "count": count, **chosen},
+        settings={"set": "tshirts", "seed": seed, "count": count, "scene": SCENE_VERSION, **chosen},
     )
 
 
 def _not_printed(
-    models: list[Candidate], targets: list[Candidate], printed: list[Cast]
-) -> list[Candidate]:
+    models: list[SourcePerson], targets: list[SourcePerson], printed: list[CastMember]
+) -> list[SourcePerson]:
     """One folder may supply both roles, but nobody has both."""
     names = {target.subject for target in printed}
     taken = {target.source for target in targets if target.subject in names}
@@ -120,7 +134,7 @@ def _not_printed(
     return others
 
 
-def plan_sittings(printed: Sequence[Cast], wearers: Sequence[Cast]) -> list[Sitting]:
+def plan_sittings(printed: Sequence[CastMember], wearers: Sequence[CastMember]) -> list[Sitting]:
     splits: Sequence[str] = SPLITS
     if len(wearers) < WEARERS_A_PRINT * min(len(printed), FEWEST_FOR_SPLITS):
         log.warning("%d wearers are too few to split, so every row is `test`", len(wearers))

@@ -23,7 +23,7 @@ FIRST_PERSON = {PRINTS: 0, WEARERS: 9_000_000}
 
 
 @dataclass(frozen=True)
-class Candidate:
+class SourcePerson:
     """A picture of a person, or the number of a person to generate."""
 
     subject: str
@@ -31,20 +31,20 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Cast:
+class CastMember:
     """A person and their portrait, whose path is relative to the set."""
 
     subject: str
     path: str
 
 
-def generated_people(role: str, count: int, seed: int) -> list[Candidate]:
+def generated_people(role: str, count: int, seed: int) -> list[SourcePerson]:
     # A few generated faces have no mesh, so there are spares.
     numbers = range(FIRST_PERSON[role], FIRST_PERSON[role] + 2 * count + 8)
-    return [Candidate(person_name(seed, number), number) for number in numbers]
+    return [SourcePerson(person_name(seed, number), number) for number in numbers]
 
 
-def people_in(folder: Path, seed: int) -> list[Candidate]:
+def people_in(folder: Path, seed: int) -> list[SourcePerson]:
     """One picture a person, shuffled.
 
     A manifest in the folder says who is who: a subject's first bona fide row is taken, which in
@@ -61,15 +61,15 @@ def people_in(folder: Path, seed: int) -> list[Candidate]:
     else:
         for path in find_images(folder):
             pictures[f"{folder.resolve().name}/{path.relative_to(folder).as_posix()}"] = path
-    people = [Candidate(subject, path.resolve()) for subject, path in pictures.items()]
+    people = [SourcePerson(subject, path.resolve()) for subject, path in pictures.items()]
     if not people:
         raise InputError(f"{folder} holds no pictures of people")
     return [people[index] for index in np.random.default_rng(seed).permutation(len(people))]
 
 
 def cast(
-    folder: Path, role: str, people: list[Candidate], count: int, seed: int, workers: int | None
-) -> list[Cast]:
+    folder: Path, role: str, people: list[SourcePerson], count: int, seed: int, workers: int | None
+) -> list[CastMember]:
     """Write portraits of the first `count` of `people` who show a face, or of as many as do."""
     make = partial(_cut_portrait, folder, role, people, seed)
     tried = usable = 0
@@ -83,11 +83,11 @@ def cast(
         raise InputError(f"no picture of the {role} can be used; the first: {faults[0]}")
     if faults:
         log.warning("Left out %d of the %s, such as %s", len(faults), role, faults[0])
-    return [Cast(row["subject"], row["path"]) for row in rows if "path" in row]
+    return [CastMember(row["subject"], row["path"]) for row in rows if "path" in row]
 
 
 def _cut_portrait(
-    folder: Path, role: str, people: list[Candidate], seed: int, index: int
+    folder: Path, role: str, people: list[SourcePerson], seed: int, index: int
 ) -> list[Row]:
     person = people[index]
     try:

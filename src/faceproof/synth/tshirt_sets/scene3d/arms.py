@@ -8,8 +8,8 @@ import numpy as np
 from faceproof.synth.tshirt_sets.scene3d.canvas import Canvas
 from faceproof.synth.tshirt_sets.scene3d.geometry import (
     Extent,
-    Pose,
-    Relief,
+    HeightField,
+    Placement,
     blur,
     ramp,
     smooth_noise,
@@ -46,7 +46,12 @@ class ArmPose:
 
 HANGING = ArmPose((232, 355, 15), (238, 600, -45), (-0.1, 1, -0.1), (-1, 0, -0.45))
 OVER_FACE = ArmPose((285, 140, -190), (36, 16, -165), (0.0, -1, 0.08), (1, 0, 0.1))
-PULLING_HEM = ArmPose((262, 330, -20), (238, 520, -135), (-0.35, 1, -0.1), (-1, 0, -0.2))
+
+
+def pulling_hem(forward: float) -> ArmPose:
+    """The hand holds the hem this far from the body."""
+    elbow, wrist = (262, 330, -20 - forward / 3), (238, 520, -135 - forward)
+    return ArmPose(elbow, wrist, (-0.35, 1, -0.1), (-1, 0, -0.2))
 
 
 def holding(edge: Floats) -> ArmPose:
@@ -62,7 +67,7 @@ def holding(edge: Floats) -> ArmPose:
 
 def draw_arm(
     canvas: Canvas,
-    body: Pose,
+    body: Placement,
     arm: ArmPose,
     breadth: float,
     cloth: Floats,
@@ -93,11 +98,13 @@ def draw_arm(
     away = np.cross(across, along)
     axes = np.column_stack([across, along, away * np.sign(away[2])])
     hand = _hand()
-    canvas.draw_relief(replace(hand, colour=hand.colour * skin), body.carrying(Pose(axes, wrist)))
+    canvas.draw_relief(
+        replace(hand, colour=hand.colour * skin), body.carrying(Placement(axes, wrist))
+    )
 
 
 @cache
-def _hand() -> Relief:
+def _hand() -> HeightField:
     """The back of a hand, in shades of white."""
     x, y = HAND.grid(1.0)
 
@@ -119,4 +126,4 @@ def _hand() -> Relief:
         shade += 0.13 * ramp(nail, 1.1, 0.8) - 0.08 * ramp(knuckle, 1.3, 0.3)
     opacity = np.clip(np.maximum(digits, palm) + 1, 0, 1) * ramp(y, -14, 10)
     extent = Extent(*(HAND_SIZE * edge for edge in astuple(HAND)))
-    return Relief(extent, -blur(rise, 1.5), np.dstack([shade] * 3), opacity, relit=0.8)
+    return HeightField(extent, -blur(rise, 1.5), np.dstack([shade] * 3), opacity, relit=0.8)

@@ -11,14 +11,16 @@ from faceproof.types import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Pose:
+class Placement:
     """Takes a part's own coordinates to its parent's. The columns of `axes` may be mirrored."""
 
     axes: Floats
     origin: Floats
 
     @classmethod
-    def at(cls, origin: ArrayLike, yaw: float = 0, pitch: float = 0, roll: float = 0) -> "Pose":
+    def at(
+        cls, origin: ArrayLike, yaw: float = 0, pitch: float = 0, roll: float = 0
+    ) -> "Placement":
         """Angles are degrees: toward the picture's right, upward, and clockwise."""
         turns = np.radians([[0, 0, roll], [0, -yaw, 0], [-pitch, 0, 0]])
         rolled, yawed, pitched = (cv2.Rodrigues(turn)[0] for turn in turns)
@@ -27,8 +29,8 @@ class Pose:
     def __call__(self, points: ArrayLike) -> Floats:
         return np.asarray(points) @ self.axes.T + self.origin
 
-    def carrying(self, child: "Pose") -> "Pose":
-        return Pose(self.axes @ child.axes, self(child.origin))
+    def carrying(self, child: "Placement") -> "Placement":
+        return Placement(self.axes @ child.axes, self(child.origin))
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Extent:
 
 
 @dataclass(frozen=True, eq=False)
-class Relief:
+class HeightField:
     """A surface z(x, y). Its three arrays cover `extent`, each at its own resolution.
 
     `relit` is the share of the scene's light that shades it: less for a photo of a head, which

@@ -1,4 +1,4 @@
-"""A head in relief, from a portrait and its mesh."""
+"""A head in relief, from a portrait and a random anatomy."""
 
 from dataclasses import dataclass, replace
 
@@ -9,10 +9,11 @@ from faceproof.faces.mesh import FACE_OUTLINE
 from faceproof.faces.pose import head_pose
 from faceproof.synth.sources.attributes import SKIN
 from faceproof.synth.sources.portraits import Portrait
+from faceproof.synth.tshirt_sets.scene3d.anatomy import random_landmark_depths
 from faceproof.synth.tshirt_sets.scene3d.geometry import (
     Extent,
-    Pose,
-    Relief,
+    HeightField,
+    Placement,
     blur,
     mix,
     ramp,
@@ -24,6 +25,8 @@ from faceproof.types import EYE_CORNERS, Floats
 EXTENT = Extent(-120, -145, 120, 145)
 COLOUR_STEP, RELIEF_STEP = 0.8, 2.0
 HAIR_HALF_WIDTH, CROWN, SKULL_DEPTH = 108, 135, 88
+# The surface is round, not pointed, within this distance of a landmark.
+ROUNDING_MM = 7
 STRAY_HAIR = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (17, 17))
 EARS, CHIN, NOSE_BASE, FOREHEAD = [234, 454], 152, 2, 10
 MASK_TOP = [234, 116, 118, 114, 197, 343, 347, 345, 454]
@@ -32,17 +35,18 @@ EAR_LOOPS = ((116, 127), (58, 93), (345, 356), (288, 323))
 
 
 @dataclass(frozen=True, eq=False)
-class Head:
+class HeadModel:
     """`level` turns the relief so that the face looks straight ahead."""
 
-    relief: Relief
+    relief: HeightField
     mesh: Floats
-    level: Pose
+    level: Placement
     skin: Floats
     hair: Floats
 
 
-def build_head(portrait: Portrait, eye_distance: float) -> Head:
+def build_head(portrait: Portrait, eye_distance: float, rng: np.random.Generator) -> HeadModel:
+    """The mesh says where the features lie in the picture and how the head is turned, no more."""
     face = portrait.face
     eyes = np.stack([face.mesh[corners].mean(0) for corners in EYE_CORNERS])
     scale = eye_distance / float(np.linalg.norm(eyes[1] - eyes[0]))
@@ -78,15 +82,18 @@ def build_head(portrait: Portrait, eye_distance: float) -> Head:
     _, pieces = cv2.connectedComponents((opacity > 0.3).astype(np.uint8))
     opacity = blur(opacity * (pieces == pieces[len(pieces) // 2, pieces.shape[1] // 2]), 1)
     yaw, pitch, *_ = head_pose(face)
-    level = Pose(Pose.at((0, 0, 0), yaw, pitch).axes.T, np.zeros(3))
-    z = _surface(mesh, crown)
+    level = Placement(Placement.at((0, 0, 0), yaw, pitch).axes.T, np.zeros(3))
+    points, depths = random_landmark_depths(rng)
+    # In the portrait the head is turned: these are the depths that `level` takes to `depths`.
+    turned = (depths - mesh[points, :2] @ level.axes[2, :2]) / level.axes[2, 2]
+    z = _surface(np.column_stack([mesh[points, :2], turned]), crown)
     # A portrait has little texture for the sides of the face, so they slope more gently.
     z += ramp(blur(resized(face_area, z.shape), 5), 0.99, 0.8) * (blur(z, 4) - z)
-    relief = Relief(EXTENT, z, colour, opacity.astype(np.float32), relit=0.3)
-    return Head(relief, mesh, level, skin, hair)
+    relief = HeightField(EXTENT, z, colour, opacity.astype(np.float32), relit=0.3)
+    return HeadModel(relief, relief.lift(mesh), level, skin, hair)
 
 
-def masked(head: Head, cloth: Floats) -> Head:
+def masked(head: HeadModel, cloth: Floats) -> HeadModel:
     """The head with a pleated mask, which spans the hollows between nose, cheeks and chin."""
     mesh, relief = head.mesh[:, :2], head.relief
     outline = np.vstack([mesh[MASK_TOP], mesh[JAW] * (1.02, 1.03)])
@@ -104,8 +111,8 @@ def masked(head: Head, cloth: Floats) -> Head:
     return replace(head, relief=replace(relief, z=z, colour=colour, opacity=opacity))
 
 
-def _surface(mesh: Floats, crown: float) -> Floats:
-    """An ellipsoid for the skull, bent by radial basis functions to pass through the mesh."""
+def _surface(landmarks: Floats, crown: float) -> Floats:
+    """An ellipsoid for the skull, bent by radial basis functions to pass through Nx3 landmarks."""
 
     def skull(places: Floats) -> Floats:
         inside = 1 - (places[:, 0] / (0.85 * HAIR_HALF_WIDTH)) ** 2 - (places[:, 1] / crown) ** 2
@@ -113,12 +120,12 @@ def _surface(mesh: Floats, crown: float) -> Floats:
 
     def distances(places: Floats) -> Floats:
         squares = (places**2).sum(1)[:, None] + (knots**2).sum(1) - 2 * places @ knots.T
-        return np.sqrt(np.maximum(squares, 0) + 4)
+        return np.sqrt(np.maximum(squares, 0) + ROUNDING_MM**2)
 
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     rim = np.column_stack([EXTENT.right * np.cos(angles), EXTENT.bottom * np.sin(angles)])
-    knots = np.vstack([mesh[:, :2], rim])
-    misfit = np.concatenate([mesh[:, 2] - skull(mesh), np.zeros(len(rim))])
+    knots = np.vstack([landmarks[:, :2], rim])
+    misfit = np.concatenate([landmarks[:, 2] - skull(landmarks), np.zeros(len(rim))])
     weights = np.linalg.solve(distances(knots) - 0.3 * np.eye(len(knots)), misfit)
     x, y = EXTENT.grid(RELIEF_STEP)
     places = np.column_stack([x.ravel(), y.ravel()])

@@ -8,7 +8,7 @@ import numpy as np
 from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.scene3d.geometry import (
     Extent,
-    Relief,
+    HeightField,
     blur,
     mix,
     ramp,
@@ -26,7 +26,7 @@ COLOUR_STEP = 0.8
 class Prop:
     """`mesh` is where the pictured face's mesh lies on the relief."""
 
-    relief: Relief
+    relief: HeightField
     mesh: Floats
 
 
@@ -62,7 +62,7 @@ def build_prop(species: str, portrait: Portrait, rng: np.random.Generator) -> Pr
     corner = 10 if species == SCREEN else 1
     beyond = np.maximum(np.abs([x, y]) - [[[span - corner]], [[extent.bottom - corner]]], 0)
     opacity = np.clip(corner + 0.5 - np.hypot(*beyond), 0, 1).astype(np.float32)
-    relief = Relief(extent, z, colour, opacity, relit=float(species != SCREEN))
+    relief = HeightField(extent, z, colour, opacity, relit=float(species != SCREEN))
     places = place_on(panel, portrait)
     places[:, 0] = radius * np.sin(places[:, 0] / radius)
     return Prop(relief, relief.lift(places))

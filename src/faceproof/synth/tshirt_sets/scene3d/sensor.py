@@ -10,7 +10,10 @@ from faceproof.types import Floats, Pixels
 # The stereo pair's baseline times its focal length: disparity in pixels is this over depth.
 BASELINE_TIMES_FOCAL = 50 * 640
 DISPARITY_STEPS = 32
-SUBPIXEL_ERROR = (0.04, 0.09)
+# Intel calls 0.08 typical. A projector's speckle and a plain surface make it worse.
+DISPARITY_ERROR_PX = (0.05, 0.14)
+# What a factory calibration leaves between the depth and the colour picture.
+MISALIGNMENT_DEVIATION_PX = 1.0
 # Stereo matching sees less detail than the colour camera.
 SHRINK = 2
 SHADOW_CELLS_PER_DISPARITY = 920 / 640 / SHRINK
@@ -25,12 +28,19 @@ def sense_colour(rgb: Pixels, rng: np.random.Generator) -> Pixels:
 
 def sense_depth(depth: Floats, rgb: Pixels, rng: np.random.Generator) -> NDArray[np.uint16]:
     """Millimetres, with 0 for a hole. The error grows with the square of the distance."""
-    true = BASELINE_TIMES_FOCAL / depth[::SHRINK, ::SHRINK]
+    shift = np.column_stack([np.eye(2), rng.normal(0, MISALIGNMENT_DEVIATION_PX, 2)])
+    flags, border = cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+    seen = cv2.warpAffine(depth, shift, depth.shape[::-1], flags=flags, borderMode=border)
+    true = BASELINE_TIMES_FOCAL / seen[::SHRINK, ::SHRINK]
     shape = true.shape
+    # A window that holds a near thing and a far one matches the near one, which so grows a rim.
+    nearest = cv2.dilate(true, np.ones((3, 3)))
+    true = np.where(nearest - true > 1, nearest, true)
     # A matching window rounds off relief, but does not blend a near thing with a far one.
-    matched = cv2.bilateralFilter(true, 5, 1.0, 1.5)
-    ripple = 0.9 * smooth_noise(rng, shape, 4, 4) + 0.6 * smooth_noise(rng, shape, 14, 14)
-    matched += rng.uniform(*SUBPIXEL_ERROR) * ripple
+    matched = cv2.bilateralFilter(true, 7, 1.0, 2.0)
+    # A flat wall comes out wavy: most of the error is in blotches, which no smoothing removes.
+    ripple = 0.6 * smooth_noise(rng, shape, 4, 4) + 1.0 * smooth_noise(rng, shape, 16, 12)
+    matched += rng.uniform(*DISPARITY_ERROR_PX) * ripple
     millimetres = BASELINE_TIMES_FOCAL * DISPARITY_STEPS / np.rint(matched * DISPARITY_STEPS)
 
     # The second imager cannot see a strip to the left of each near thing.

@@ -8,7 +8,7 @@ import numpy as np
 from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.scene3d.geometry import (
     Extent,
-    Relief,
+    HeightField,
     blur,
     inflate,
     mix,
@@ -19,23 +19,30 @@ from faceproof.synth.tshirt_sets.scene3d.geometry import (
 from faceproof.types import Floats, Pixels
 
 # The origin is the base of the neck, midway between chest and back.
-EXTENT = Extent(-240, -30, 240, 810)
+EXTENT = Extent(-240, -30, 240, 990)
 RELIEF_STEP, COLOUR_STEP = 3.0, 1.2
 HEM = 590
 # Heights under the neck, and half the body's width at each.
-OUTLINE_Y = (-22, -6, 8, 36, 52, 110, 200, 300, 420, HEM, HEM + 12, 810)
+OUTLINE_Y = (-22, -6, 8, 36, 52, 110, 200, 300, 420, HEM, HEM + 12, 990)
 OUTLINE_X = (40, 66, 104, 168, 192, 200, 180, 170, 166, 180, 172, 182)
+# From a tight shirt to a loose one: how fast hanging cloth returns, and the depth of its folds.
+HANG_SLOPE, FOLD_SCALE = (0.1, 0.5), (0.6, 2.2)
 # Ink is never as black as the picture, and a little of the cloth shows through it.
 INK_BLACK, INK_COVER = 26, 0.94
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
+class BodyShape:
     """`breadth` scales the body's width. `bust` and `belly` stand out from the torso."""
 
     breadth: float
     bust: float
     belly: float
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "BodyShape":
+        """Most people's bust and belly are slight, and some people's are large."""
+        return cls(rng.uniform(0.86, 1.1), 5 + 65 * rng.beta(1.2, 2), 90 * rng.beta(1, 2.2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +57,7 @@ class Outfit:
 
 @dataclass(frozen=True, eq=False)
 class Torso:
-    relief: Relief
+    relief: HeightField
     along_cloth: Floats  # each cell's distance from the centre line, over the folds
 
     def locate(self, places: Floats) -> Floats:
@@ -63,8 +70,14 @@ class Torso:
 
 
 def build_torso(
-    build: Build, outfit: Outfit, skin: Floats, stretched: bool, rng: np.random.Generator
+    build: BodyShape,
+    outfit: Outfit,
+    skin: Floats,
+    pulled_mm: float | None,
+    rng: np.random.Generator,
 ) -> Torso:
+    """With `pulled_mm`, the shirt is stretched and its hem held so far from the body."""
+    stretched = pulled_mm is not None
     x, y = EXTENT.grid(RELIEF_STEP)
     pull = ramp(y, 150, HEM) * (y < HEM + 6) * float(stretched)
     half_width = np.interp(y[:, :1], OUTLINE_Y, OUTLINE_X, left=0) * build.breadth + 38 * pull
@@ -74,9 +87,13 @@ def build_torso(
     bust = build.bust * np.exp(-(((np.abs(x) - 70) / 85) ** 2) - ((y - 225) / 85) ** 2)
     belly = build.belly * np.exp(-((x / 130) ** 2) - ((y - 450) / 130) ** 2)
     folds = _folds(x, y, rng) * (0.35 if stretched else 1) * (y < HEM)
-    z = -(108 + blur(bust, 5) + belly + folds + 6 * ramp(y, HEM + 4, HEM - 4)) * rounded
+    # Cloth hangs from whatever stands out, and comes back to the body only slowly.
+    hang = rng.uniform(*HANG_SLOPE) * y
+    front = np.maximum.accumulate(blur(bust, 5) + belly + hang) - hang
+    z = -(108 + blur(front, 2) + folds + 6 * ramp(y, HEM + 4, HEM - 4)) * rounded
     # Pulled taut, the cloth leaves the body and comes close to a plane.
     z += 0.6 * pull * (z.min(axis=1, keepdims=True) - z)
+    z -= (pulled_mm or 0) * np.clip((y - 60) / (HEM - 60), 0, 1) * (y < HEM + 6)
     z = z.astype(np.float32)
     lengths = np.cumsum(np.hypot(RELIEF_STEP, np.gradient(z, axis=1)), axis=1)
     middle = lengths.shape[1] // 2
@@ -86,7 +103,7 @@ def build_torso(
     hollows = np.clip(1 + 0.022 * (folds - blur(folds, 5)), 0.8, 1.04)
     colour = _dye(outfit, skin, along_cloth, hollows, rng)
     return Torso(
-        Relief(EXTENT, z, colour, ramp(resized(cover, colour.shape), 0.3, 0.7)), along_cloth
+        HeightField(EXTENT, z, colour, ramp(resized(cover, colour.shape), 0.3, 0.7)), along_cloth
     )
 
 
@@ -131,7 +148,7 @@ def _folds(x: Floats, y: Floats, rng: np.random.Generator) -> Floats:
         + 1.6 * bunches * ramp(y, 420, HEM)
         + 0.3 * smooth_noise(rng, x.shape, 5, 8)
     )
-    return blur(folds * rng.uniform(0.6, 1.4), 0.8)
+    return blur(folds * rng.uniform(*FOLD_SCALE), 0.8)
 
 
 def _dye(

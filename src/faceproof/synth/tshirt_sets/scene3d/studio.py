@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.scene3d import arms
 from faceproof.synth.tshirt_sets.scene3d.canvas import Canvas, Light
-from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, Pose, resized, smooth_noise
-from faceproof.synth.tshirt_sets.scene3d.head import CHIN, Head, build_head, masked
+from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, Placement, resized, smooth_noise
+from faceproof.synth.tshirt_sets.scene3d.head import CHIN, HeadModel, build_head, masked
 from faceproof.synth.tshirt_sets.scene3d.props import build_prop
 from faceproof.synth.tshirt_sets.scene3d.sensor import sense_colour, sense_depth
 from faceproof.synth.tshirt_sets.scene3d.shirt import (
-    Build,
+    BodyShape,
     Outfit,
     build_torso,
     place_on,
@@ -24,7 +24,15 @@ from faceproof.types import Box, Floats, Intrinsics, Pixels
 
 WIDTH, HEIGHT = 1280, 720
 CAMERA = Intrinsics(920.0, 920.0, WIDTH / 2, HEIGHT / 2)
-DISTANCE = (1150, 1500)
+# From head to waist fills the picture's height at the nearer end.
+DISTANCE_MM = (1150, 1750)
+# The torso's yaw, pitch and roll, and the share of a turn of the head that it follows.
+POSTURE_DEVIATION_DEGREES, TORSO_FOLLOWS = (9, 5, 1.5), (0.1, 0.5)
+HEM_PULLED_MM = (0, 170)
+# From a life-size face to one that covers the chest.
+PRINT_WIDTH_MM = (200, 330)
+# Knit stretches across a body. Without that, printed faces would look narrower than real ones.
+PRINT_WIDENING = (1.03, 1.17)
 
 COVERED, STRETCHED, MASK = "covered", "stretched", "mask"
 # The head's yaw and pitch in each scenario. Left and right are the wearer's own.
@@ -59,17 +67,16 @@ NECK_JOINT = np.array([0, 55, 12])
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    head: Head
-    build: Build
+    head: HeadModel
+    build: BodyShape
 
     @classmethod
     def of(cls, portrait: Portrait, rng: np.random.Generator) -> "Person":
-        build = Build(rng.uniform(0.88, 1.06), rng.uniform(4, 28), rng.uniform(0, 25))
-        return cls(build_head(portrait, eye_distance=rng.uniform(59, 67)), build)
+        return cls(build_head(portrait, rng.uniform(59, 67), rng), BodyShape.random(rng))
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class RenderedCapture:
     """`real_box` is None where a held thing hides the whole head."""
 
     rgb: Pixels
@@ -80,8 +87,8 @@ class Shot:
 
 def random_outfit(cloth: str, rng: np.random.Generator, printed: Portrait | None = None) -> Outfit:
     design = printed.rgba if printed else random_design(rng)
-    half_width, top = rng.uniform(115, 152), rng.uniform(100, 135)
-    height = 2 * half_width * design.shape[0] / design.shape[1]
+    half_width, top = rng.uniform(*PRINT_WIDTH_MM) / 2, rng.uniform(100, 135)
+    height = 2 * half_width * design.shape[0] / design.shape[1] / rng.uniform(*PRINT_WIDENING)
     panel = Extent(-half_width, top, half_width, top + height)
     return Outfit(np.array(CLOTHS[cloth], np.float32), rng.choice(TROUSERS), design, panel)
 
@@ -93,29 +100,40 @@ def shoot(
     rng: np.random.Generator,
     target: Portrait | None = None,
     held: str | None = None,
-) -> Shot:
+) -> RenderedCapture:
     """`target` is pictured on the `held` species of prop, or else is the outfit's print."""
-    distance = rng.uniform(*DISTANCE)
+    distance = rng.uniform(*DISTANCE_MM)
     canvas = _empty_room(distance, rng)
-    neck = (rng.normal(0, 60), rng.uniform(-150, -125) - 0.2 * (distance - DISTANCE[0]), distance)
-    body = Pose.at(neck, *rng.normal(0, (5, 2, 1.2)))
+    neck = (
+        rng.normal(0, 60),
+        rng.uniform(-150, -125) - 0.2 * (distance - DISTANCE_MM[0]),
+        distance,
+    )
+    gaze = np.array([*SCENARIOS.get(scenario, (0, 0)), 0])
+    posture = rng.uniform(*TORSO_FOLLOWS) * gaze + rng.normal(0, POSTURE_DEVIATION_DEGREES)
+    body = Placement.at(neck, *posture)
     head = masked(person.head, rng.choice(MASKS)) if scenario == MASK else person.head
     # Faces are redder than arms.
     skin = (0.9 * head.skin + 0.1 * head.skin.mean()) * ARM_TINT
-    torso = build_torso(person.build, outfit, skin, scenario == STRETCHED, rng)
+    pulled = rng.uniform(*HEM_PULLED_MM) if scenario == STRETCHED else None
+    torso = build_torso(person.build, outfit, skin, pulled, rng)
     canvas.draw_relief(torso.relief, body)
-    real_box: Box | None = _draw_head(canvas, body, head, skin, scenario, rng)
+    # A head behind the hands stays in line with them. Any other looks where it is told to.
+    turn = gaze if scenario == COVERED else gaze - posture
+    real_box: Box | None = _draw_head(canvas, body, head, skin, turn, rng)
 
     print_box = None
-    arm = {COVERED: arms.OVER_FACE, STRETCHED: arms.PULLING_HEM}.get(scenario, arms.HANGING)
+    arm = arms.OVER_FACE if scenario == COVERED else arms.HANGING
+    if pulled is not None:
+        arm = arms.pulling_hem(pulled + person.build.belly)
     poses = dict.fromkeys((-1, 1), arm)
     prop = build_prop(held, target, rng) if target and held else None
     if prop:
-        reach = rng.uniform(210, 290)
+        reach = rng.uniform(230, 300)
         # Over the face, it is on the line from the camera to the wearer's nose.
         in_line = (body((0, -95, 0)) * (1 - reach / distance) - body.origin) @ body.axes
         centre = in_line if scenario == HELD_OVER_FACE else (0, 235, -reach)
-        place = Pose.at(centre, *rng.normal(0, (5, 4, 2)))
+        place = Placement.at(centre, *rng.normal(0, (5, 4, 2)))
         canvas.draw_relief(prop.relief, body.carrying(place))
         print_box = canvas.box(body(place(prop.mesh)))
         for side in poses:
@@ -125,11 +143,11 @@ def shoot(
     elif target:
         print_box = canvas.box(body(torso.locate(place_on(outfit.panel, target))))
     for side, arm in poses.items():
-        mirrored = body.carrying(Pose(np.diag([side, 1.0, 1.0]), np.zeros(3)))
+        mirrored = body.carrying(Placement(np.diag([side, 1.0, 1.0]), np.zeros(3)))
         arms.draw_arm(canvas, mirrored, arm, person.build.breadth, outfit.cloth, skin, rng)
     canvas.cast_shadows()
     rgb = sense_colour(canvas.rgb, rng)
-    return Shot(rgb, sense_depth(canvas.depth, rgb, rng), real_box, print_box)
+    return RenderedCapture(rgb, sense_depth(canvas.depth, rgb, rng), real_box, print_box)
 
 
 def _empty_room(distance: float, rng: np.random.Generator) -> Canvas:
@@ -147,12 +165,17 @@ def _empty_room(distance: float, rng: np.random.Generator) -> Canvas:
 
 
 def _draw_head(
-    canvas: Canvas, body: Pose, head: Head, skin: Floats, scenario: str, rng: np.random.Generator
+    canvas: Canvas,
+    body: Placement,
+    head: HeadModel,
+    skin: Floats,
+    turn: Floats,
+    rng: np.random.Generator,
 ) -> Box:
-    yaw, pitch = np.add(SCENARIOS.get(scenario, (0, 0)), rng.normal(0, 2.5, 2))
+    """`turn` is the head's yaw, pitch and roll on the body."""
     joint = (0, NECK_JOINT[1] - head.mesh[CHIN, 1] - 12, -4)
-    turned = body.carrying(Pose.at(joint, yaw, pitch, rng.normal(0, 2)))
-    skull = turned.carrying(Pose.at(-NECK_JOINT))
+    turned = body.carrying(Placement.at(joint, *(turn + rng.normal(0, 2.5, 3))))
+    skull = turned.carrying(Placement.at(-NECK_JOINT))
     under_chin = np.linspace([0.55] * 2, [1.08] * 2, 8, dtype=np.float32)
     neck = np.stack([skull((0, 45, 10)), body((0, 50, -12))])
     canvas.draw_limb(neck, (54, 52, 54, 62), skin, creases=under_chin)
