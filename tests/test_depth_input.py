@@ -8,12 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from faceproof.errors import InputError
-from faceproof.media import depth as depth_module
-from faceproof.media.captures import covers_picture, read_capture
-from faceproof.media.depth import ORIENTATION, read_depth
+from faceproof.media.captures import read_capture
+from faceproof.media.depth import read_depth_map
+from faceproof.media.frames import ORIENTATION, Limits, OverLimitError, covers_picture
 from faceproof.types import Capture, Depth, Intrinsics
+
+register_heif_opener()
 
 MILLIMETRES = (600 + np.arange(48 * 64).reshape(48, 64) % 701).astype(np.uint16)
 LEVELS = (MILLIMETRES % 200 + 20).astype(np.uint8)
@@ -25,6 +28,10 @@ def encoded(array, format="PNG", orientation=1):
     exif[ORIENTATION] = orientation
     image.save(file, format, exif=exif.tobytes())
     return file.getvalue()
+
+
+def read_depth(*arguments, **options):
+    return read_depth_map(*arguments, **options).depth
 
 
 def npy(array):
@@ -124,10 +131,28 @@ def test_unusable_depth_is_refused_with_the_reason(source, cause):
         read_depth(source, "dark")
 
 
-def test_depth_past_the_pixel_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(depth_module, "MAX_PIXELS", 1000)
-    with pytest.raises(InputError, match="over 1,000 pixels"):
-        read_depth(npy(MILLIMETRES))
+@pytest.mark.parametrize("source", [npy(MILLIMETRES), encoded(MILLIMETRES)], ids=["npy", "png"])
+def test_depth_past_the_pixel_limit_is_refused(source):
+    with pytest.raises(OverLimitError, match="limit of 1,000 pixels"):
+        read_depth(source, limits=Limits(max_pixels=1000))
+
+
+@pytest.mark.parametrize(
+    ("unit", "steps_a_millimetre"),
+    [("0.1mm", 10), ("0,1 MM", 10), (0.1, 10), ("0.0001m", 10), ("um", 1000), ("cm", 0.1)],
+)
+def test_a_declared_unit_gives_millimetres(unit, steps_a_millimetre):
+    stored = MILLIMETRES * float(steps_a_millimetre)
+    stored[0, :2] = 0, 65535
+    values = read_depth(stored, unit=unit).values
+    assert np.isnan(values[0, :2]).all()
+    np.testing.assert_allclose(values[1:], MILLIMETRES[1:], rtol=1e-5)
+
+
+@pytest.mark.parametrize("unit", ["", "inch", 0, "-1mm", float("nan"), "1e999"])
+def test_what_is_no_unit_is_refused(unit):
+    with pytest.raises(InputError, match="depth_unit must be a length"):
+        read_depth(MILLIMETRES, unit=unit)
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])

@@ -5,10 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, TiffImagePlugin
+from pillow_heif import register_heif_opener
 
 from faceproof.errors import InputError
-from faceproof.media import images
-from faceproof.media.images import read_image, read_pages
+from faceproof.media.frames import MAX_PAGES, Limits
+from faceproof.media.images import read_image
+from faceproof.media.readers import open_media
+
+register_heif_opener()
 
 FORMATS = ["JPEG", "PNG", "JPEG2000", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "PPM"]
 ORIENTATION = 0x0112
@@ -18,6 +22,10 @@ def encode(image, format, **options):
     file = io.BytesIO()
     image.save(file, format, **options)
     return file.getvalue()
+
+
+def read_pages(source, long_side=None):
+    return open_media(source).frames(long_side)
 
 
 def difference(first, second):
@@ -55,12 +63,11 @@ def test_a_damaged_header_gives_pixels_or_an_input_error(files, format, damage):
     content = bytearray(files[format])
     for place, value in damage:
         content[place] = value
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(images, "MAX_PIXELS", 1_000_000)
-        try:
-            assert read_image(bytes(content)).shape[2] == 3
-        except InputError as error:
-            assert "picture" in str(error) or "limit" in str(error)
+    try:
+        for frame in open_media(content, Limits(max_pixels=1_000_000)).frames():
+            assert frame.capture.rgb.size <= 3_000_000
+    except InputError as error:
+        assert "picture" in str(error) or "limit" in str(error) or "video" in str(error)
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
@@ -129,7 +136,7 @@ def test_every_page_is_read_and_none_passes_for_the_whole(format, face):
     flipped = face.rotate(180)
     content = encode(face, format, save_all=True, append_images=[flipped])
     first, second = read_pages(content)
-    assert difference(first.rgb, face) < 5 and difference(second.rgb, flipped) < 5
+    assert difference(first.capture.rgb, face) < 5 and difference(second.capture.rgb, flipped) < 5
     with pytest.raises(InputError, match="holds 2 pictures"):
         read_image(content)
 
@@ -147,7 +154,7 @@ def test_previews_and_gain_maps_are_not_pages(face):
 
 
 def test_too_many_pages_are_refused(face):
-    content = encode(face, "TIFF", save_all=True, append_images=[face] * images.MAX_PAGES)
+    content = encode(face, "TIFF", save_all=True, append_images=[face] * MAX_PAGES)
     with pytest.raises(InputError, match="over the limit of 32"):
         next(read_pages(content))
 
@@ -159,5 +166,5 @@ def test_only_a_large_jpeg_is_decoded_smaller(files):
         2,
         4,
     ]
-    assert next(read_pages(files["JPEG"], 32)).rgb.shape == (32, 24, 3)
+    assert next(read_pages(files["JPEG"], 32)).capture.rgb.shape == (32, 24, 3)
     assert next(read_pages(files["PNG"], 32)).shrink == 1

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceproof.errors import InputError
-from faceproof.media import frames, video
-from faceproof.media.frames import is_recording, read_frames, spread
+from faceproof.media import video
+from faceproof.media.frames import Limits, OverLimitError, ReadOptions, sample_places
+from faceproof.media.readers import open_media
 
 av = pytest.importorskip("av")
 
@@ -37,15 +38,16 @@ def write_clip(path, codec="libx264", options=None, rotation=0):
     return path
 
 
-def numbers(path):
-    return [round(frame.rgb[:32, 32:].mean() / 6) for frame in read_frames(path, limit=5)]
+def numbers(source, **limits):
+    frames = open_media(source, Limits(**limits)).frames(sampled=5)
+    return [round(frame.capture.rgb[:32, 32:].mean() / 6) for frame in frames]
 
 
 @pytest.mark.parametrize("name", CLIPS)
 def test_a_whole_clip_is_sampled_evenly_and_a_cut_one_refused(tmp_path, name):
     path = write_clip(tmp_path / name, *CLIPS[name])
-    assert is_recording(path)
-    assert numbers(path) == [0, 10, 20, 30, 40]
+    assert open_media(path.read_bytes()).is_clip
+    assert numbers(path) == numbers(path.read_bytes()) == [0, 10, 20, 30, 40]
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(InputError, match="cut short"):
         numbers(path)
@@ -73,7 +75,8 @@ def test_damage_in_the_middle_is_not_taken_for_the_end(tmp_path):
 
 @pytest.mark.parametrize("turns", range(4))
 def test_the_rotation_tag_is_honoured(tmp_path, turns):
-    shown = next(read_frames(write_clip(tmp_path / "a.mp4", rotation=90 * turns))).rgb
+    path = write_clip(tmp_path / "a.mp4", rotation=90 * turns)
+    shown = next(open_media(path).frames()).capture.rgb
     stored = np.rot90(shown, -turns)
     assert stored.shape == (64, 96, 3)
     assert stored[4, 4] == pytest.approx((255, 0, 0), abs=30)
@@ -100,20 +103,18 @@ def test_a_playlist_opens_neither_a_file_nor_a_connection(tmp_path, monkeypatch,
     assert video.OPTIONS_VARIABLE not in os.environ
 
 
-def test_limits_and_missing_files(tmp_path, monkeypatch):
+def test_limits_and_missing_files(tmp_path):
     with pytest.raises(InputError, match="No such file"):
         numbers(tmp_path / "a.mp4")
     path = write_clip(tmp_path / "a.mp4")
-    monkeypatch.setattr(frames, "MAX_FRAMES", COUNT - 1)
-    with pytest.raises(InputError, match="limit of 40 frames"):
-        numbers(path)
-    monkeypatch.setattr(video, "MAX_FRAME_PIXELS", 6000)
-    with pytest.raises(InputError, match="limit of 6,000 pixels"):
-        numbers(path)
+    with pytest.raises(OverLimitError, match="limit of 40 frames"):
+        numbers(path, max_clip_frames=COUNT - 1)
+    with pytest.raises(OverLimitError, match="limit of 6,000 pixels"):
+        numbers(path, max_clip_pixels=6000)
 
 
-@given(st.integers(1, 40_000), st.integers(2, 64))
+@given(st.integers(1, 36_000), st.integers(2, 64))
 def test_spread_covers_both_ends_with_even_gaps(count, limit):
-    places = sorted(spread(count, limit))
+    places = sorted(sample_places(count, ReadOptions(sampled=limit)))
     assert (len(places), places[0], places[-1]) == (min(count, limit), 0, count - 1)
     assert count == 1 or np.ptp(np.diff(places)) <= 2

@@ -1,29 +1,32 @@
 """Depth maps as people have them."""
 
-import io
-import os
-from contextlib import suppress
-from pathlib import Path
+import math
+import re
 from typing import Any, Literal, get_args
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from faceproof.errors import InputError
-from faceproof.media.images import MAX_PIXELS, ImageSource, open_image
+from faceproof.media.frames import DEFAULT_LIMITS, ORIENTATION, DepthMap, Limits
+from faceproof.media.pictures import decoding_errors, open_picture
+from faceproof.media.pixels import upright
+from faceproof.media.sources import ImageSource, InputFile, read_file
 from faceproof.types import Depth, Floats
 
 # In 8-bit depth, which end of the grey scale is near the camera.
 DepthNear = Literal["bright", "dark"]
+# The length of one step of the stored values: "m", "0.1mm", or a number of millimetres.
+DepthUnit = str | float
 
+MILLIMETRES_IN = {"um": 0.001, "mm": 1.0, "cm": 10.0, "m": 1000.0}
 SATURATED = 65535
 # No sensor measures under 20 mm and no face is measured at 20 m, so this tells the units apart.
 METRES_BELOW = 20
 # Lossy formats tint a grey picture by a few levels.
 GREY_TOLERANCE = 4
-ORIENTATION = ExifTags.Base.Orientation
 
 COLOURISED = (
     "it is a colour picture; a colour map hides the distances, so save the sensor's own values "
@@ -31,84 +34,112 @@ COLOURISED = (
 )
 NO_DIRECTION = (
     "its values fit in 8 bits, so they are grey levels and not millimetres; say which end is "
-    "near the camera, with --depth-near (depth_near) bright or dark"
+    "near the camera, with --depth-near (depth_near) bright or dark, or give their unit with "
+    "--depth-unit (depth_unit)"
 )
 
 
-def read_depth(source: ImageSource, near: DepthNear | None = None) -> Depth:
-    """Depth from a picture or .npy file, its bytes, a PIL image or an array.
+def read_depth_map(
+    source: ImageSource,
+    near: DepthNear | None = None,
+    unit: DepthUnit | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> DepthMap:
+    """Read depth, for `Frame.with_sensor`.
 
-    `near` is needed for 8-bit depth and has no effect on any other.
+    Args:
+        source: A picture or .npy file in any form that `read_file` takes, a PIL image or an array.
+        near: Which end of 8-bit grey levels is near. It has no effect on any other depth.
+        unit: The length of one step. Without it, integers are millimetres, and floats metres or
+            millimetres.
+        limits: The size past which it is refused.
+
+    Example:
+        >>> read_depth_map("d405.png", unit="0.1mm").depth.values  # HxW millimetres
     """
-    return read_oriented_depth(source, near)[0]
+    if near is not None and near not in get_args(DepthNear):
+        raise InputError(f"depth_near must be bright or dark, got {near!r}")
+    step = None if unit is None else parse_depth_unit(unit)
+    try:
+        stored, turned = _load(source, limits)
+        return DepthMap(_interpret(_one_channel(stored, limits), near, step), turned)
+    except InputError as error:
+        raise type(error)(f"depth: {error}") from error
 
 
 def read_oriented_depth(source: ImageSource, near: DepthNear | None) -> tuple[Depth, bool]:
-    """The depth, and whether an EXIF tag of its own has turned it upright."""
-    if near is not None and near not in get_args(DepthNear):
-        raise InputError(f"depth_near must be bright or dark, got {near!r}")
+    stored = read_depth_map(source, near)
+    return stored.depth, stored.upright
+
+
+def parse_depth_unit(unit: DepthUnit) -> float:
+    """The millimetres in one step."""
+    # A spreadsheet may have saved a decimal comma.
+    text = str(unit).lower().replace(",", ".").replace(" ", "")
+    parts = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?)?([ucm]?m)?", text)
+    step = float(parts[1] or 1) * MILLIMETRES_IN[parts[2] or "mm"] if parts and text else 0
+    if not 0 < step < math.inf:
+        raise InputError(f"depth_unit must be a length, such as mm, cm, m or 0.1mm; got {unit!r}")
+    return step
+
+
+def _load(source: ImageSource, limits: Limits) -> tuple[NDArray[Any], bool]:
+    """The stored values, and whether an EXIF tag of their own has turned them upright."""
+    if isinstance(source, np.ndarray):
+        return source, False
+    if isinstance(source, Image.Image):
+        if _has_16_bit_channels(source):
+            raise InputError("PIL cuts 16-bit channels to 8 bits; pass the file's path or bytes")
+        with decoding_errors(limits):
+            limits.require_size(*source.size)
+            return _picture_values(source)
+    file = read_file(source)
+    if file.head.startswith(np.lib.format.MAGIC_PREFIX):
+        return _load_npy(file), False
+    with open_picture(file, limits) as image:
+        if _has_16_bit_channels(image):
+            return _load_16_bit_channels(file), False
+        return _picture_values(image)
+
+
+def _load_npy(file: InputFile) -> NDArray[Any]:
     try:
-        if isinstance(source, np.ndarray):
-            stored, turned = source, False
-        elif _is_npy(source):
-            stored, turned = _load_npy(source), False
-        else:
-            stored, turned = _load_picture(source)
-        return _interpret(_one_channel(stored), near), turned
-    except InputError as error:
-        raise InputError(f"depth: {error}") from error
-
-
-def _is_npy(source: Any) -> bool:
-    magic = np.lib.format.MAGIC_PREFIX
-    if isinstance(source, str | os.PathLike):
-        # If it cannot be opened, the picture reader says why.
-        with suppress(OSError, ValueError), Path(source).open("rb") as file:
-            return file.read(len(magic)) == magic
-    return isinstance(source, bytes) and source.startswith(magic)
-
-
-def _load_npy(source: Any) -> NDArray[Any]:
-    try:
-        if isinstance(source, bytes):
-            return np.lib.format.read_array(io.BytesIO(source), allow_pickle=False)
-        # Mapped, so that a file past the pixel limit is refused before it is read.
-        return np.lib.format.open_memmap(source, mode="r")
+        if file.content is None:
+            # Mapped, so that a file past the pixel limit is refused before it is read.
+            return np.lib.format.open_memmap(str(file.path), mode="r")
+        return np.lib.format.read_array(file.open(), allow_pickle=False)
     except (OSError, ValueError, MemoryError) as error:
         raise InputError(f"the .npy file must hold one whole array of numbers ({error})") from error
 
 
-def _load_picture(source: Any) -> tuple[NDArray[Any], bool]:
-    with open_image(source) as image:
-        if image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")):
-            return _load_16_bit_channels(source), False
-        # Asking a PNG for its tag decodes it, so this comes after the look at its tiles.
-        turned = image.getexif().get(ORIENTATION, 1) != 1
-        upright = ImageOps.exif_transpose(image) if turned else image
-        if upright.mode not in ("L", "F") and not upright.mode.startswith("I"):
-            upright = upright.convert("RGBA")
-        return np.asarray(upright), turned
+def _has_16_bit_channels(image: Image.Image) -> bool:
+    """Pillow would keep only the high byte of each. It cannot tell once it has decoded them."""
+    return image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", ""))
 
 
-def _load_16_bit_channels(source: Any) -> NDArray[Any]:
-    """Pillow would keep only the high byte of each."""
-    if isinstance(source, Image.Image):
-        raise InputError("PIL cuts 16-bit channels to 8 bits; pass the file's path or bytes")
-    content = source if isinstance(source, bytes) else Path(source).read_bytes()
-    stored = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+def _picture_values(image: Image.Image) -> tuple[NDArray[Any], bool]:
+    turned = image.getexif().get(ORIENTATION, 1) != 1
+    image = upright(image)
+    if image.mode not in ("L", "F") and not image.mode.startswith("I"):
+        image = image.convert("RGBA")
+    return np.asarray(image), turned
+
+
+def _load_16_bit_channels(file: InputFile) -> NDArray[Any]:
+    with file.open() as stream:
+        stored = cv2.imdecode(np.frombuffer(stream.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if stored is None:
         raise InputError("the file is damaged or cut short")
     return stored
 
 
-def _one_channel(stored: NDArray[Any]) -> NDArray[Any]:
+def _one_channel(stored: NDArray[Any], limits: Limits) -> NDArray[Any]:
     if stored.ndim == 3 and stored.shape[0] == 1:
         stored = stored[0]
     shaped = stored.ndim == 2 or (stored.ndim == 3 and stored.shape[2] in (1, 3, 4))
     if not shaped or stored.dtype.kind not in "uif" or not stored.size:
         raise InputError(f"expected an HxW array of numbers, got {stored.shape} {stored.dtype}")
-    if stored.shape[0] * stored.shape[1] > MAX_PIXELS:
-        raise InputError(f"{stored.shape[1]}x{stored.shape[0]} is over {MAX_PIXELS:,} pixels")
+    limits.require_size(stored.shape[1], stored.shape[0])
     if isinstance(stored, np.ma.MaskedArray):
         stored = stored.filled(0)
     if stored.ndim == 2:
@@ -120,8 +151,11 @@ def _one_channel(stored: NDArray[Any]) -> NDArray[Any]:
     return stored[..., 0] * opaque
 
 
-def _interpret(stored: NDArray[Any], near: DepthNear | None) -> Depth:
+def _interpret(stored: NDArray[Any], near: DepthNear | None, step: float | None) -> Depth:
     values = np.array(stored, np.float32, order="C")
+    if step is not None:
+        holes = (values <= 0) | (values == SATURATED) | np.isinf(values)
+        return Depth(np.where(holes, np.float32(np.nan), values * np.float32(step)))
     np.copyto(values, np.nan, where=(values <= 0) | (values >= SATURATED))
     farthest = np.fmax.reduce(values, axis=None)
     if not farthest <= 255:

@@ -10,11 +10,13 @@ import cv2
 import numpy as np
 
 from faceproof.errors import InputError, MissingExtraError, require_extra
+from faceproof.media.frames import Frame, ReadOptions, sample_places
 from faceproof.media.isolation import isolated
+from faceproof.media.sources import InputFile
 from faceproof.types import Capture, Depth, Floats, Intrinsics
 
 # Older versions of the SDK record .bag, newer ones .db3.
-SUFFIXES = frozenset({".bag", ".db3"})
+SUFFIXES = ".bag .db3"
 CAMERA_SIZE = (1280, 720)
 ANY_RATE = 0
 # Frames for automatic exposure to settle, and frames that the SDK may have held during a wait.
@@ -35,9 +37,16 @@ COLOUR_FORMATS = {
 Frameset = Any
 
 
-def count_frames(path: Path, stop_after: int) -> int:
+def read_frames(file: InputFile, options: ReadOptions) -> Iterator[Frame]:
+    """Frames with intrinsics and, if the recording has depth, millimetres aligned to the colour."""
+    if file.path is None:
+        raise InputError("a RealSense recording is read from its path, not from bytes")
+    path = Path(file.path)
     with closing(isolated(_timestamps, path)) as stamps:
-        return sum(1 for _ in islice(stamps, stop_after + 1))
+        count = sum(1 for _ in islice(stamps, options.limits.max_clip_frames + 1))
+    places = sample_places(count, options)
+    for capture, place in zip(frames_at(path, places), sorted(places), strict=True):
+        yield Frame(capture, f"frame {place + 1}")
 
 
 def frames_at(path: Path, places: Set[int]) -> Iterator[Capture]:
@@ -136,7 +145,7 @@ def _captures(path: Path, places: Set[int]) -> Iterator[Capture | None]:
 def _played(path: Path) -> Iterator[Frameset]:
     """Every frameset of a recording, as fast as it is asked for."""
     rs = sdk()
-    if path.suffix.lower() not in SUFFIXES:
+    if path.suffix.lower() not in SUFFIXES.split():
         raise InputError(f"{path} is not a RealSense recording (.bag or .db3)")
     if not path.is_file():
         raise InputError(f"cannot read the recording: {path} is not a file")

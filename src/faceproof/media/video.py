@@ -3,20 +3,21 @@
 import os
 import re
 import threading
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import cv2
 
 from faceproof.errors import InputError
+from faceproof.media.frames import Frame, Limits, OverLimitError, ReadOptions, sample_places
+from faceproof.media.sources import InputFile
 from faceproof.types import Capture
 
-SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"})
-# 8K video.
-MAX_FRAME_PIXELS = 8192 * 4320
+SUFFIXES = ".mp4 .m4v .mov .3gp .mkv .webm .avi"
+# Sound files such as M4A share MP4's container.
+SIGNATURE = rb"\0...(ftyp(?!M4[ABP]|crx)|moov|mdat|wide|free)|RIFF....AVI |\x1a\x45\xdf\xa3"
 TRIES_AFTER_END = 1000
 DAMAGED = "the video is damaged or cut short"
 
@@ -31,22 +32,21 @@ SELF_CONTAINED_ONLY = "format_whitelist;mov,matroska,avi|protocol_whitelist;none
 _options_lock = threading.Lock()
 
 
-def count_frames(path: Path, stop_after: int) -> int:
-    """Counted without decoding: a header's own count is often missing or an estimate."""
-    with _opened(path, cv2.CAP_PROP_FORMAT, -1) as packets:
-        return sum(1 for _ in islice(_steps(packets), stop_after + 1))
-
-
-def frames_at(path: Path, places: Set[int]) -> Iterator[Capture]:
-    """Decodes from the start, because seeking is inexact at a variable frame rate."""
-    with _opened(path) as clip:
+def read_frames(file: InputFile, options: ReadOptions) -> Iterator[Frame]:
+    """Upright frames, decoded from the start: seeking is inexact at a variable frame rate."""
+    limits = options.limits
+    # Counted without decoding: a header's own count is often missing or an estimate.
+    with _opened(file, limits, cv2.CAP_PROP_FORMAT, -1) as packets:
+        count = sum(1 for _ in islice(_steps(packets), limits.max_clip_frames + 1))
+    places = sample_places(count, options)
+    with _opened(file, limits) as clip:
         clip.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         for place in _steps(clip):
             if place in places:
                 retrieved, bgr = clip.retrieve()
                 if not retrieved:
                     raise InputError(DAMAGED)
-                yield Capture(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+                yield Frame(Capture(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)), f"frame {place + 1}")
 
 
 def _steps(clip: cv2.VideoCapture) -> Iterator[int]:
@@ -62,10 +62,10 @@ def _steps(clip: cv2.VideoCapture) -> Iterator[int]:
 
 
 @contextmanager
-def _opened(path: Path, *properties: int) -> Iterator[cv2.VideoCapture]:
+def _opened(source: InputFile, limits: Limits, *properties: int) -> Iterator[cv2.VideoCapture]:
     # FFmpeg gets an open file, not a name, which it might take for a URL or a numbered sequence.
-    with path.open("rb") as file:
-        size = path.stat().st_size
+    with source.open() as file:
+        size = file.seek(0, os.SEEK_END)
         if _declared_size(file, size) > size:
             raise InputError(DAMAGED)
         file.seek(0)
@@ -75,8 +75,8 @@ def _opened(path: Path, *properties: int) -> Iterator[cv2.VideoCapture]:
             if not clip.isOpened():
                 raise InputError(f"{DAMAGED}, or has no picture")
             pixels = clip.get(cv2.CAP_PROP_FRAME_WIDTH) * clip.get(cv2.CAP_PROP_FRAME_HEIGHT)
-            if pixels > MAX_FRAME_PIXELS:
-                raise InputError(f"the video is over the limit of {MAX_FRAME_PIXELS:,} pixels")
+            if pixels > (limit := min(limits.max_clip_pixels, limits.max_pixels)):
+                raise OverLimitError(f"the video is over the limit of {limit:,} pixels")
             yield clip
         finally:
             clip.release()
@@ -95,8 +95,9 @@ def _restricted_ffmpeg() -> Iterator[None]:
                 os.environ[OPTIONS_VARIABLE] = before
 
 
-def _declared_size(file: BinaryIO, size: int) -> int:
+def _declared_size(file: IO[bytes], size: int) -> int:
     """The bytes that the container says it has. FFmpeg plays half a file without complaint."""
+    file.seek(0)
     head = file.read(256)
     if AVI_START.match(head):
         return 8 + int.from_bytes(head[4:8], "little")
@@ -111,7 +112,7 @@ def _declared_size(file: BinaryIO, size: int) -> int:
     raise InputError("not an MP4, MOV, Matroska, WebM or AVI video")
 
 
-def _end_of_media_boxes(file: BinaryIO, size: int) -> int:
+def _end_of_media_boxes(file: IO[bytes], size: int) -> int:
     position = end = 0
     while position < size:
         file.seek(position)
