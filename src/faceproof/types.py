@@ -1,14 +1,18 @@
 """The frozen types that carry everything from a file to a verdict."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from faceproof import __version__
+from faceproof.codes import Code
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.floating[Any]]
@@ -23,6 +27,7 @@ EYE_CORNERS = ([33, 133], [362, 263])
 
 class Kind(StrEnum):
     DOCUMENT = "document"
+    SELFIE = "selfie"
     LIVE = "live"
 
 
@@ -163,7 +168,12 @@ class Finding:
     `status` is `ok`, or the cause where there is no score. `limitation` says why a score that is
     under the threshold cannot clear the face, and what to retake. With `can_flag` false, a score
     over the threshold cannot flag it either. `suspicion` says in plain words what a high score
-    means here. `measures` holds JSON values.
+    means here; `attack_code` and `limitation_code` say it, and the limitation or missing score, in
+    one word. `measures` holds JSON values.
+
+    `supporting` holds the same detector's scores in other modes, such as a photo's own score
+    beside the one against a reference. Each can flag the face at its own mode's threshold, but
+    can neither clear it nor hold it up.
     """
 
     detector: str
@@ -177,6 +187,9 @@ class Finding:
     suspicion: str = ""
     measures: Mapping[str, Any] = field(default_factory=dict)
     overlay: Overlay | None = None
+    attack_code: Code | None = None
+    limitation_code: Code = Code.NOT_JUDGED
+    supporting: tuple["Finding", ...] = ()
 
     def __post_init__(self) -> None:
         if (self.score is None) == (self.status == STATUS_OK):
@@ -184,18 +197,46 @@ class Finding:
         if self.score is not None and not math.isfinite(self.score):
             raise ValueError(f"a score must be finite, got {self.score}")
 
+    @property
+    def code(self) -> Code:
+        """`ok` if the score alone decides the face; else what stands in the way."""
+        decides = self.score is not None and self.can_flag and not self.limitation
+        return Code.OK if decides else self.limitation_code
+
     def to_dict(self) -> dict[str, Any]:
         names = ("detector", "family", "model", "mode", "score", "status", "limitation")
-        return {name: getattr(self, name) for name in names} | {"measures": dict(self.measures)}
+        return {name: getattr(self, name) for name in names} | {
+            "measures": dict(self.measures),
+            "supporting": [finding.to_dict() for finding in self.supporting],
+        }
 
 
 @dataclass(frozen=True)
 class Check:
-    """One family's verdict, with the score and threshold that decided it."""
+    """One family's verdict, with the score, thresholds and detector that decided it.
+
+    `clear_below` is set where a score between it and `threshold` is inconclusive.
+    """
 
     verdict: Verdict
     reason: str
     score: float | None = None
+    threshold: float | None = None
+    code: Code = field(kw_only=True)
+    clear_below: float | None = None
+    detector: str | None = None
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    """Whether two faces are one person's: `clear` if their `distance` is under `threshold`."""
+
+    verdict: Verdict
+    code: Code
+    reason: str
+    same_person: bool | None = None
+    distance: float | None = None
     threshold: float | None = None
 
 
@@ -207,11 +248,28 @@ class AssessedFace:
     box: tuple[int, int, int, int]
     findings: tuple[Finding, ...]
     verdict: Verdict
+    code: Code
+    quality: tuple[QualityMeasure, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "box": list(self.box),
+            "confidence": self.face.confidence,
+            "eye_distance": self.face.eye_distance,
+            "verdict": self.verdict,
+            "code": self.code,
+            "quality": {m.name: {"value": m.value, "passed": m.passed} for m in self.quality},
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """The verdict for one input. `faces` has the main face first."""
+    """The verdict for one input. `faces` has the main face first.
+
+    `sha256` is the input file's, `models` maps each detector in use to its hash, and `profile`
+    names the profile and its hash. `match` is set if there was a reference.
+    """
 
     kind: Kind
     verdict: Verdict
@@ -219,6 +277,11 @@ class Assessment:
     checks: Mapping[Family, Check]
     faces: tuple[AssessedFace, ...] = ()
     path: str | None = None
+    code: Code = field(kw_only=True)
+    match: Match | None = None
+    sha256: str | None = None
+    models: Mapping[str, str] = field(default_factory=dict)
+    profile: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `check --json` prints."""
@@ -227,16 +290,59 @@ class Assessment:
             "path": self.path,
             "kind": self.kind,
             "verdict": self.verdict,
+            "code": self.code,
             "reason": self.reason,
             "checks": {str(family): asdict(check) for family, check in self.checks.items()},
-            "faces": [
-                {
-                    "box": list(assessed.box),
-                    "confidence": assessed.face.confidence,
-                    "eye_distance": assessed.face.eye_distance,
-                    "verdict": assessed.verdict,
-                    "findings": [finding.to_dict() for finding in assessed.findings],
-                }
-                for assessed in self.faces
-            ],
+            "match": self.match and asdict(self.match),
+            "faces": [face.to_dict() for face in self.faces],
+            "sha256": self.sha256,
+            "version": __version__,
+            "models": dict(self.models),
+            "profile": self.profile,
         }
+
+    def _repr_html_(self) -> str:
+        title = f"{self.path or 'input'} ({self.kind})"
+        return _html_table([(title, self), *self.checks.items(), ("match", self.match)])
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    """The verdict for a document photo and a capture of its holder, with its three parts."""
+
+    verdict: Verdict
+    code: Code
+    reason: str
+    document: Assessment
+    capture: Assessment
+    match: Match
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `verify --json` prints."""
+        return {
+            "schema": RESULT_SCHEMA,
+            "verdict": self.verdict,
+            "code": self.code,
+            "reason": self.reason,
+            "document": self.document.to_dict(),
+            "capture": self.capture.to_dict(),
+            "match": asdict(self.match),
+            "version": __version__,
+        }
+
+    def _repr_html_(self) -> str:
+        parts = [(name, getattr(self, name)) for name in ("document", "capture", "match")]
+        return _html_table([("verification", self), *parts])
+
+
+def _html_table(parts: Sequence[tuple[str, Any]]) -> str:
+    """For notebooks: one row for each named part that has a verdict."""
+    rows = [("", "verdict", "code", "score", "threshold", "reason")]
+    for name, part in parts:
+        if part is not None:
+            score = getattr(part, "score", getattr(part, "distance", None))
+            numbers = (score, getattr(part, "threshold", None))
+            shown = ["" if number is None else f"{number:.3f}" for number in numbers]
+            rows.append((name, part.verdict, part.code, shown[0], shown[1], part.reason))
+    cells = ("".join(f'<td style="text-align:left">{escape(c)}</td>' for c in row) for row in rows)
+    return f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from faceproof.types import Assessment, Check, Face, Family, Finding, Kind, Mode, Verdict
+from faceproof.types import Assessment, Check, Code, Face, Family, Finding, Kind, Mode, Verdict
 
 # The first of these that is present wins.
 SEVERITY = (Verdict.ATTACK, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.CLEAR)
 # Faces under this share of the main face's width can flag an input but not hold it up.
 BYSTANDER_WIDTH = 0.5
 
-NO_FACE = Check(Verdict.INCONCLUSIVE, "no face found; retake with the whole face in view")
-MORPH_NOT_APPLICABLE = Check(Verdict.NOT_APPLICABLE, "morphs are looked for in document photos")
+NO_FACE = Check(
+    Verdict.INCONCLUSIVE, "no face found; retake with the whole face in view", code=Code.NO_FACE
+)
+MORPH_NOT_APPLICABLE = Check(
+    Verdict.NOT_APPLICABLE, "morphs are looked for in document photos", code=Code.NOT_APPLICABLE
+)
 NEEDS_DEPTH = "colour alone cannot show that a face is live; retake with registered depth"
 REFERENCE_UNUSED = "{} did not compare the photo with the reference"
 NOTHING_FOUND = {
@@ -28,10 +32,10 @@ def judge(
     """One face's verdict. A score at or over the threshold is an attack."""
     threshold = thresholds.get(finding.mode)
     if finding.score is None:
-        return Check(Verdict.INCONCLUSIVE, finding.status, None, threshold)
+        return Check(Verdict.INCONCLUSIVE, finding.status, None, threshold, code=finding.code)
     if threshold is None:
         reason = f"{finding.detector} has no threshold for {finding.mode} scores; calibrate one"
-        return Check(Verdict.INCONCLUSIVE, reason, finding.score)
+        return Check(Verdict.INCONCLUSIVE, reason, finding.score, code=Code.NO_THRESHOLD)
     if finding.score >= threshold and finding.can_flag:
         verdict, reason = Verdict.ATTACK, finding.suspicion or f"{finding.detector} flagged a face"
     elif finding.limitation or not finding.can_flag:
@@ -42,7 +46,8 @@ def judge(
         verdict, reason = Verdict.INCONCLUSIVE, REFERENCE_UNUSED.format(finding.detector)
     else:
         verdict, reason = Verdict.CLEAR, NOTHING_FOUND[finding.family, kind]
-    return Check(verdict, reason, finding.score, threshold)
+    code = Code.OK if verdict is Verdict.CLEAR else Code.NOT_JUDGED
+    return Check(verdict, reason, finding.score, threshold, code=code)
 
 
 def is_bystander(face: Face, main: Face) -> bool:

@@ -22,6 +22,7 @@ from faceproof.types import (
     Assessment,
     Capture,
     Check,
+    Code,
     Face,
     Family,
     Finding,
@@ -82,7 +83,11 @@ def resolve_kind(kind: Kind | str | None, *, has_depth: bool, has_reference: boo
 
 def unreadable(kind: Kind, reason: str) -> Assessment:
     return Assessment(
-        kind, Verdict.ERROR, reason, dict.fromkeys(Family, Check(Verdict.ERROR, reason))
+        kind,
+        Verdict.ERROR,
+        reason,
+        dict.fromkeys(Family, Check(Verdict.ERROR, reason, code=Code.UNREADABLE)),
+        code=Code.UNREADABLE,
     )
 
 
@@ -149,7 +154,9 @@ class Checker:
                 judged.append((face, outcome))
             checks[family] = verdicts.combine_faces(judged)
         faces = tuple(_assessed_face(scene, face, pairs) for face, pairs in results.items())
-        return Assessment(kind, *verdicts.combine_checks(checks.values()), checks, faces)
+        verdict, reason = verdicts.combine_checks(checks.values())
+        code = next(check.code for check in checks.values() if check.verdict is verdict)
+        return Assessment(kind, verdict, reason, checks, faces, code=code)
 
     def assess_frames(
         self, scenes: Iterable[Scene], kind: Kind | None, unit: str
@@ -199,4 +206,5 @@ def _assessed_face(
         scene.input_box(face),
         tuple(replace(finding, overlay=enlarged(finding.overlay)) for finding, _ in pairs),
         verdicts.worst(outcome.verdict for _, outcome in pairs),
+        Code.NOT_JUDGED,
     )
