@@ -181,7 +181,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(scores_file, ladder, tmp
         ".png",
     }
     assert "\n'=1+1," in next(out.glob("species*.csv")).read_text("utf-8")
-    assert r"\$x\textasciicircum{}\$ 50\% a\_b" in (out / "attack-detection.tex").read_text("utf-8")
+    assert r"\$x\^{}\$ 50\% a\_b" in (out / "attack-detection.tex").read_text("utf-8")
     assert r"a\_b\|c" in (out / "attack-detection.md").read_text("utf-8")
     assert "$x^$ 50%" in (out / "det-attack-detection.svg").read_text("utf-8")
     only(path, report=tmp_path / "faces.html", thumbnails=tmp_path)

@@ -31,6 +31,7 @@ def evaluate(
         list[str] | None, _option(OUTPUT, "Break errors down by it; repeat it.", metavar="COLUMN")
     ] = None,
     report: Annotated[Path | None, _option(OUTPUT, "Write one self-contained HTML file.")] = None,
+    title: Annotated[str | None, _option(OUTPUT, "The report's heading.")] = None,
     export: Annotated[
         Path | None, _option(OUTPUT, "A folder for figures (PDF, SVG, PNG) and tables.")
     ] = None,
@@ -99,6 +100,7 @@ def evaluate(
         report=report,
         export=export,
         thumbnails=thumbnails,
+        title=title,
     )
     if as_json:
         print(json.dumps(evaluation.to_dict(), allow_nan=False))

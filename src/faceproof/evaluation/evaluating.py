@@ -3,10 +3,10 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from faceproof.arguments import File, OneOrMany, as_list, as_paths
 from faceproof.datasets.score_formats import Format, HighIs
@@ -14,11 +14,22 @@ from faceproof.datasets.scores import Reading, ScoreSet, read_score_lists, read_
 from faceproof.errors import InputError
 from faceproof.evaluation.criteria import STANDARD_CRITERIA, Criterion
 from faceproof.evaluation.measuring import measure
-from faceproof.evaluation.pages import full_page, text_page
+from faceproof.evaluation.pages import (
+    evaluation_report,
+    illustrated_sections,
+    name_results,
+    text_sections,
+)
 from faceproof.evaluation.points import ThresholdChoice
 from faceproof.evaluation.results import DetectorEvaluation, Terms
 from faceproof.evaluation.trials import Trials
-from faceproof.report import require_report_file
+from faceproof.report import (
+    Report,
+    describe_options,
+    logged_warnings,
+    require_plots,
+    require_report_file,
+)
 from faceproof.types import RESULT_SCHEMA
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -28,16 +39,34 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One result a file and detector."""
+    """One result a file and detector. `page` shows them, with plots if any were asked for."""
 
     results: Sequence[DetectorEvaluation]
+    page: Report = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What `eval --json` prints."""
-        return {"schema": RESULT_SCHEMA, "results": [result.to_dict() for result in self.results]}
+        return {
+            "schema": RESULT_SCHEMA,
+            "results": [result.to_dict() for result in self.results],
+            **self.page.to_dict(),
+        }
+
+    def to_records(self, *, by_species: bool = False) -> list[dict[str, Any]]:
+        """A flat row for each detector, or with `by_species` for each detector and species.
+
+        `pandas.DataFrame(evaluation.to_records())` is a table; Polars and Arrow take them too.
+        """
+        if by_species:
+            return [result.to_record(name) for result in self.results for name in result.species]
+        return [result.to_record() for result in self.results]
 
     def print(self) -> None:
-        text_page(self.results).print()
+        """The findings and tables, on standard output."""
+        self.page.print()
+
+    def _repr_html_(self) -> str:
+        return self.page.html(standalone=False)
 
 
 def evaluate(
@@ -62,8 +91,43 @@ def evaluate(
     report: File | None = None,
     export: File | None = None,
     thumbnails: File | None = None,
+    title: str | None = None,
 ) -> Evaluation:
-    """Measure each detector in each file. The arguments are the options of `faceproof eval`."""
+    """Measure the ISO error rates of each detector in each score file or table.
+
+    Args:
+        scores: Files with a label and a score a row, in any format that `faceproof eval` reads,
+            or pandas, Polars or Arrow tables.
+        genuine: pyeer's files of genuine scores, each paired with one of `impostor`.
+        impostor: pyeer's files of impostor scores.
+        dev: Development scores that set the thresholds: one for all of `scores`, or one each.
+        dev_where: Overrides `where` for the development scores, such as `{"split": "val"}`.
+        at: The rule for the common threshold: `eer` (default), `min-hter`, `apcer=5%`,
+            `pooled-apcer=5%` or `bpcer=1%`.
+        threshold: The common threshold itself, in the file's units, instead of `at` and `dev`.
+        by: Columns to break the errors down by.
+        where: Keep only the rows with these values, such as `{"split": "test"}`.
+        non_responses_as_errors: Count a row without a score as an error, not leave it out.
+        format: `table`, `smdd`, `bob-measure`, `bob-pad` or `bob-bio`. By default the columns tell.
+        high_is: What a high score means, `attack` or `bonafide`. By default the format tells.
+        label_column: The column of labels, if it is not `label`.
+        score_column: The column of scores, if it is not `score`.
+        bonafide_label: The one label that means bona fide, such as `"0"`.
+        terms: `presentation` for APCER and BPCER in tables, `morph` for MACER and BSCER.
+        like_bob: Place thresholds as bob.measure does.
+        report: An HTML file to write, with plots and the worst errors.
+        export: A folder to write each table and plot to.
+        thumbnails: The folder that the `path` column starts from, to show the worst errors.
+        title: The report's heading.
+
+    Raises:
+        InputError: A file or argument cannot be used; the message says why.
+
+    Example:
+        evaluation = faceproof.eval("scores.csv", at="bpcer=1%", report="report.html")
+        for result in evaluation.results:
+            print(result.detector, result.eer, result.decision.apcer)
+    """
     files, dev_files = as_paths(scores), as_paths(dev)
     lists = as_paths(genuine), as_paths(impostor)
     by = as_list(by)
@@ -80,54 +144,83 @@ def evaluate(
     if thumbnails is not None and not (report and Path(thumbnails).is_dir()):
         raise InputError("--thumbnails takes the folder of the manifest, and goes with --report")
     if report:
-        require_report_file(Path(report))
-    criterion, wanted_terms = Criterion.parse(at or "eer"), choice(Terms, terms)
-    spelling = (choice(Format, format), choice(HighIs, high_is), label_column, score_column)
+        require_report_file(report)
+    if report or export:
+        require_plots()
+    criterion, wanted_terms = Criterion.parse(at or "eer"), _choice(Terms, terms)
+    spelling = (_choice(Format, format), _choice(HighIs, high_is), label_column, score_column)
     dev_reading = Reading(*spelling, bonafide_label, {**(where or {}), **(dev_where or {})})
     reading = Reading(*spelling, bonafide_label, where or {}, by, paths=bool(report or export))
 
-    dev_sets = [read_scores(file, dev_reading) for file in dev_files]
-    pairs: list[tuple[ScoreSet, ScoreSet | None]] = [
-        (rows, _counterpart(rows, dev_sets[index % len(dev_sets)]) if dev_sets else None)
-        for index, file in enumerate(files)
-        for rows in read_scores(file, reading)
-    ]
-    pairs += [(read_score_lists(*two, reading.high_is), None) for two in zip(*lists, strict=True)]
+    with logged_warnings() as warnings:
+        dev_sets = [read_scores(file, dev_reading) for file in dev_files]
+        inputs = [
+            _Input(rows, _counterpart(rows, dev_sets[index % len(dev_sets)]) if dev_sets else None)
+            for index, file in enumerate(files)
+            for rows in read_scores(file, reading)
+        ]
+        inputs += [
+            _Input(read_score_lists(*two, reading.high_is), impostor_file=str(two[1]))
+            for two in zip(*lists, strict=True)
+        ]
+        if not dev_where and set(map(str, files)) & set(map(str, dev_files)):
+            log.warning("The development scores are the test scores; --dev-where tells them apart.")
+        trials = [Trials(each.rows, non_responses_as_errors) for each in inputs]
+        results = []
+        for each, tested in zip(inputs, trials, strict=True):
+            source = Trials(each.dev, non_responses_as_errors) if each.dev else tested
+            *choices, decision = (
+                ThresholdChoice(rule, rule.threshold(source, like_bob=like_bob), source)
+                for rule in (*STANDARD_CRITERIA, criterion)
+            )
+            if threshold is not None:
+                decision = _given(threshold, each.rows.sign, like_bob)
+            result = measure(
+                tested, decision, choices, by=by, terms=wanted_terms, like_bob=like_bob
+            )
+            results.append(replace(result, impostor_file=each.impostor_file))
+        named = name_results(results)
+        if report or export:
+            folder = None if thumbnails is None else Path(thumbnails)
+            sections = illustrated_sections(named, dict(zip(named, trials, strict=True)), folder)
+        else:
+            sections = text_sections(named)
+    for note in (notes := [f"{name}: {n}" for name, r in named.items() for n in r.notes]):
+        log.warning("%s", note)
 
-    measured: list[tuple[DetectorEvaluation, Trials]] = []
-    for rows, dev_rows in pairs:
-        trials = Trials(rows, non_responses_as_errors)
-        source = Trials(dev_rows, non_responses_as_errors) if dev_rows else trials
-        *settings, decision = (
-            ThresholdChoice(rule, rule.threshold(source, like_bob=like_bob), source)
-            for rule in (*STANDARD_CRITERIA, criterion)
-        )
-        if threshold is not None:
-            decision = _given(threshold * rows.sign, like_bob)
-        result = measure(trials, decision, settings, by=by, terms=wanted_terms, like_bob=like_bob)
-        for note in result.notes:
-            log.warning("%s: %s", rows.name, note)
-        measured.append((result, trials))
-    if report or export:
-        page = full_page(measured, None if thumbnails is None else Path(thumbnails))
-        if report:
-            page.write_html(Path(report))
-        if export:
-            page.export(Path(export))
-    return Evaluation([result for result, _ in measured])
+    options = describe_options(
+        at=at, threshold=threshold, dev=[dev[0].file for dev in dev_sets], by=by,
+        non_responses_as_errors=non_responses_as_errors, like_bob=like_bob, format=format,
+        high_is=high_is, label_column=label_column, score_column=score_column,
+        bonafide_label=bonafide_label, terms=terms,
+    )  # fmt: skip
+    settings = {"Options": options, "Filters": describe_options(where=where, dev_where=dev_where)}
+    page = evaluation_report(named, sections, title, settings, [*notes, *warnings])
+    if export:
+        page.export(export)
+    if report:
+        page.write_html(report)
+    return Evaluation(results, page)
 
 
-def choice(kind: type[Choice], value: str | None) -> Choice | None:
+class _Input(NamedTuple):
+    """One detector's test rows, and the rows that set its thresholds if those are others."""
+
+    rows: ScoreSet
+    dev: ScoreSet | None = None
+    impostor_file: str | None = None
+
+
+def _choice(kind: type[Choice], value: str | None) -> Choice | None:
     if value is not None and value not in list(kind):
         raise InputError(f"expected one of {', '.join(kind)}; got {value!r}")
     return None if value is None else kind(value)
 
 
-def _given(threshold: float, like_bob: bool) -> ThresholdChoice:
+def _given(threshold: float, sign: int, like_bob: bool) -> ThresholdChoice:
     # bob accepts a score that equals the threshold.
-    return ThresholdChoice(
-        Criterion("given"), math.nextafter(threshold, math.inf) if like_bob else threshold
-    )
+    flagged_from = math.nextafter(threshold * sign, math.inf) if like_bob else threshold * sign
+    return ThresholdChoice(Criterion("given"), flagged_from, given=float(threshold))
 
 
 def _counterpart(rows: ScoreSet, dev_sets: Sequence[ScoreSet]) -> ScoreSet:

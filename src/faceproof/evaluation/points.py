@@ -31,6 +31,14 @@ class ThresholdChoice:
     criterion: Criterion
     threshold: float
     source: Trials | None = None
+    given: float | None = None  # as the user wrote it
+
+    def rounded(self, trials: Trials) -> float | None:
+        """In the file's units. Plain rounding could put many tied scores on the other side."""
+        if self.source is None or not math.isfinite(self.threshold):
+            return self.given
+        scores = [c.scores for t in (trials, self.source) for c in t.cohorts]
+        return metrics.round_threshold(self.threshold, *scores) * trials.rows.sign or 0.0
 
     @property
     def supported(self) -> bool:
@@ -63,6 +71,7 @@ def measure_points(trials: Trials, settings: Sequence[ThresholdChoice]) -> list[
                 target=setting.criterion.target,
                 dev_file=str(source.rows.file) if source and source is not trials else None,
                 threshold=setting.threshold * trials.rows.sign if is_reached else None,
+                rounded_threshold=setting.rounded(trials),
                 supported=setting.supported,
                 apcer=apcer,
                 apcer_ci=(max(lows), max(highs)),

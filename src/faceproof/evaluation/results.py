@@ -1,6 +1,7 @@
 """What `eval` finds. Rates are fractions, and thresholds are in the score file's own units."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
@@ -39,12 +40,16 @@ class Vulnerability:
 
 @dataclass(frozen=True)
 class OperatingPoint:
-    """The errors at one threshold, which is None if no threshold reaches the target."""
+    """The errors at one threshold, which is None if no threshold reaches the target.
+
+    `rounded_threshold` is the one that was given, or has the fewest digits with the same errors.
+    """
 
     rule: str
     target: float | None
     dev_file: str | None
     threshold: float | None
+    rounded_threshold: float | None
     supported: bool
     apcer: float
     apcer_ci: Interval
@@ -118,6 +123,11 @@ class DetectorEvaluation(Separation):
     operating_points: list[OperatingPoint]
     by: dict[str, dict[str, GroupRates]]
     notes: list[str]
+    impostor_file: str | None = None  # pyeer keeps these scores apart
+
+    @property
+    def files(self) -> str:
+        return f"{self.file} and {self.impostor_file}" if self.impostor_file else self.file
 
     @property
     def bpcer10(self) -> float:
@@ -129,16 +139,38 @@ class DetectorEvaluation(Separation):
 
     def to_dict(self) -> dict[str, Any]:
         """One entry of `eval --json`. A matcher's keys say FMR and FNMR."""
-        words = COMPARISON_WORDS if self.terms is Terms.COMPARISON else {}
-
-        def renamed(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {
-                re.sub("[a-z]+", lambda word: words.get(word[0], word[0]), name): value
-                for name, value in fields
-                if name != "vulnerability" or value
-            }
-
         head = {"file": self.file, "detector": self.detector, "eer": self.eer}
-        if not words:
+        if self.terms is not Terms.COMPARISON:
             head |= {"bpcer10": self.bpcer10, "bpcer20": self.bpcer20}
-        return head | asdict(self, dict_factory=renamed)
+        return head | asdict(self, dict_factory=self._in_own_terms)
+
+    def to_record(self, species: str | None = None) -> dict[str, Any]:
+        """One flat row, for all species together or for the one that is named."""
+        part, point = self if species is None else self.species[species], self.decision
+        which = {"worst_species": point.worst_species} if species is None else {"species": species}
+        record = {
+            "file": self.file,
+            "detector": self.detector,
+            "model": self.model,
+            **which,
+            "bonafide": self.bonafide,
+            "attacks": part.attacks,
+            "eer": part.eer,
+            "eer_low": part.eer_ci[0],
+            "eer_high": part.eer_ci[1],
+            "auc": part.auc,
+            "bpcer10": part.bpcer_at_apcer[0.1],
+            "bpcer20": part.bpcer_at_apcer[0.05],
+            "threshold": point.threshold,
+            "apcer": point.apcer if species is None else point.apcer_by_species[species],
+            "bpcer": point.bpcer,
+        }
+        return self._in_own_terms(record.items())
+
+    def _in_own_terms(self, fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+        words = COMPARISON_WORDS if self.terms is Terms.COMPARISON else {}
+        return {
+            re.sub("[a-z]+", lambda word: words.get(word[0], word[0]), name): value
+            for name, value in fields
+            if name not in ("vulnerability", "impostor_file") or value
+        }

@@ -1,6 +1,7 @@
 """Results as tables."""
 
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Collection, Mapping
 
 from faceproof.decision.profile import Profile
 from faceproof.evaluation.criteria import APCER_TARGETS
@@ -12,11 +13,57 @@ from faceproof.evaluation.results import (
     Terms,
     Vulnerability,
 )
-from faceproof.metrics.intervals import Interval
-from faceproof.report import Cell, Percent, Table
+from faceproof.report import Cell, Percent, Table, percent
 
 MARK_NOTE = "* Too few samples, or too many non-responses, to support this target."
+TUNED_NOTE = "Each figure has its own threshold, tuned on the test scores. "
 VULNERABILITY_HEADER = ("IAPAR", "RIAPAR")
+
+
+def decision_table(results: Mapping[str, DetectorEvaluation], task: str) -> Table:
+    """Detectors that share their terms, each at its common threshold."""
+    first = next(iter(results.values()))
+    has_species = any(len(result.species) > 1 for result in results.values())
+    is_exposed = any(result.decision.vulnerability for result in results.values())
+    header = ["Detector", "Threshold", *RATE_NAMES[first.terms]]
+    header += ["Worst species"] * has_species + [*VULNERABILITY_HEADER] * is_exposed
+    rows: list[list[Cell]] = [
+        [
+            name,
+            *_point_cells(result.decision),
+            *[result.decision.worst_species] * has_species,
+            *_vulnerability_cells(result.decision.vulnerability) * is_exposed,
+        ]
+        for name, result in results.items()
+    ]
+    note = _note(f"Each threshold was {_origin(results.values())}. ", rows)
+    return Table(f"{task} at the common threshold", header, rows, note)
+
+
+def species_comparisons(results: Mapping[str, DetectorEvaluation], task: str) -> list[Table]:
+    """A row a species and a column a detector: the errors at the common threshold, then D-EER."""
+    missed, flagged = RATE_NAMES[next(iter(results.values())).terms]
+    spellings = [{name.casefold(): name for name in r.species} for r in results.values()]
+    errors: list[list[Cell]] = []
+    eers: list[list[Cell]] = []
+    for key, species in sorted(ChainMap(*spellings).items()):
+        errors.append([species])
+        eers.append([species])
+        for result, spelling in zip(results.values(), spellings, strict=True):
+            name, point = spelling.get(key, ""), result.decision
+            part = result.species.get(name)
+            errors[-1].append(
+                percent(point.apcer_by_species.get(name), point.apcer_ci_by_species.get(name))
+            )
+            eers[-1].append(part and Percent(part.eer, part.eer_ci))
+    points = [result.decision for result in results.values()]
+    errors.append([f"Bona fide ({flagged})", *(Percent(p.bpcer, p.bpcer_ci) for p in points)])
+    header = ["Species", *results]
+    common = "At each detector's common threshold. An empty cell has no scores."
+    return [
+        Table(f"{task}: {missed} by species", header, errors, common),
+        Table(f"{task}: D-EER by species", header, eers, TUNED_NOTE.strip()),
+    ]
 
 
 def summary_table(results: Mapping[str, DetectorEvaluation], title: str) -> Table:
@@ -27,9 +74,9 @@ def summary_table(results: Mapping[str, DetectorEvaluation], title: str) -> Tabl
         [name, r.bonafide, r.attacks, _unscored(r), *_separation_cells(r)]
         for name, r in results.items()
     ]
-    worst = f"{RATE_NAMES[first.terms][0]} is the worst species'; EER and AUC pool them. "
+    worst = f"{RATE_NAMES[first.terms][0]} is the worst species'; D-EER and AUC pool them. "
     has_species = any(len(result.species) > 1 for result in results.values())
-    return Table(title, header, rows, _note(worst * has_species, rows))
+    return Table(title, header, rows, _note(TUNED_NOTE + worst * has_species, rows))
 
 
 def species_table(name: str, result: DetectorEvaluation) -> Table:
@@ -45,7 +92,10 @@ def species_table(name: str, result: DetectorEvaluation) -> Table:
         ]
         for species, part in result.species.items()
     ]
-    note = f"{missed} is at {_decision(result)}. The other figures set one for each species. "
+    note = (
+        f"{missed} is at {_decision(result)}. Each other figure has its own threshold, tuned on "
+        "the test scores of that species. "
+    )
     return Table(f"Species: {name}", header, rows, _note(note, rows))
 
 
@@ -54,7 +104,8 @@ def points_table(name: str, result: DetectorEvaluation) -> Table:
     has_species = len(result.species) > 1
     header = ["Threshold set for", "Threshold", missed, flagged, "HTER"]
     header += ["ACER", f"Pooled {missed}", "Worst species"] * has_species
-    header += VULNERABILITY_HEADER * bool(result.decision.vulnerability)
+    is_exposed = bool(result.decision.vulnerability)
+    header += VULNERABILITY_HEADER * is_exposed
     rows: list[list[Cell]] = []
     for point in result.operating_points:
         pooled = Percent(point.apcer_pooled, point.apcer_pooled_ci)
@@ -62,35 +113,41 @@ def points_table(name: str, result: DetectorEvaluation) -> Table:
         rows.append(
             [
                 point_name(point, result.terms),
-                _exact(point.threshold),
-                Percent(point.apcer, point.apcer_ci, marked=not point.supported),
-                Percent(point.bpcer, point.bpcer_ci, marked=not point.supported),
+                *_point_cells(point),
                 Percent(point.hter),
                 *extra * has_species,
-                *_vulnerability_cells(point.vulnerability),
+                *_vulnerability_cells(point.vulnerability) * is_exposed,
             ]
         )
-    note = f"Thresholds were set on {result.decision.dev_file or 'these scores'}. "
+    note = f"Thresholds were set on {result.decision.dev_file or 'the test scores'}. "
     return Table(f"Operating points: {name}", header, rows, _note(note, rows))
 
 
 def group_table(name: str, result: DetectorEvaluation, column: str) -> Table:
     missed, flagged = RATE_NAMES[result.terms]
     bonafide, hostile = _class_names(result)
-    extra = VULNERABILITY_HEADER * bool(result.decision.vulnerability)
+    is_exposed = bool(result.decision.vulnerability)
     rows: list[list[Cell]] = [
         [
             value or "(empty)",
             group.bonafide,
-            _rate(group.bpcer, group.bpcer_ci),
+            percent(group.bpcer, group.bpcer_ci),
             group.attacks,
-            _rate(group.apcer_pooled, group.apcer_pooled_ci),
+            percent(group.apcer_pooled, group.apcer_pooled_ci),
             group.non_responses,
-            *(_vulnerability_cells(group.vulnerability) or [None] * len(extra)),
+            *_vulnerability_cells(group.vulnerability) * is_exposed,
         ]
         for value, group in result.by[column].items()
     ]
-    header = [column, bonafide, flagged, hostile, missed, "No score", *extra]
+    header = [
+        column,
+        bonafide,
+        flagged,
+        hostile,
+        missed,
+        "No score",
+        *VULNERABILITY_HEADER * is_exposed,
+    ]
     return Table(f"By {column}: {name}", header, rows, f"Species pooled, at {_decision(result)}.")
 
 
@@ -108,7 +165,7 @@ def non_response_table(name: str, result: DetectorEvaluation) -> Table:
 def profile_table(profile: Profile) -> Table:
     rows: list[list[Cell]] = [
         [
-            *(entry.detector, entry.model, entry.mode, entry.target, _exact(entry.threshold)),
+            *(entry.detector, entry.model, entry.mode, entry.target, entry.threshold),
             *(
                 Percent(rate.rate, rate.interval, marked=not entry.supported) if rate else None
                 for rate in (entry.bpcer, entry.apcer)
@@ -130,15 +187,30 @@ def point_name(point: OperatingPoint, terms: Terms) -> str:
 
 
 def _decision(result: DetectorEvaluation) -> str:
-    point = result.decision
-    return (
-        f"the common threshold ({_exact(point.threshold)}, for {point_name(point, result.terms)})"
-    )
+    return f"the common threshold ({_threshold(result.decision)}, {_origin([result])})"
 
 
-def _exact(threshold: float | None) -> str:
-    """In full, as a rounded threshold can fall on the other side of many tied scores."""
-    return "out of reach" if threshold is None else repr(threshold)
+def _origin(results: Collection[DetectorEvaluation]) -> str:
+    """How the common thresholds of results in the same terms were chosen."""
+    first, *_ = results
+    if first.decision.rule == "given":
+        return "given"
+    sources = dict.fromkeys(result.decision.dev_file or "the test scores" for result in results)
+    return f"set for {point_name(first.decision, first.terms)} on {' or '.join(sources)}"
+
+
+def _threshold(point: OperatingPoint) -> str:
+    if point.rounded_threshold is None:
+        return "out of reach"
+    return repr(point.rounded_threshold).removesuffix(".0")
+
+
+def _point_cells(point: OperatingPoint) -> list[Cell]:
+    return [
+        _threshold(point),
+        Percent(point.apcer, point.apcer_ci, marked=not point.supported),
+        Percent(point.bpcer, point.bpcer_ci, marked=not point.supported),
+    ]
 
 
 def _class_names(result: DetectorEvaluation) -> tuple[str, str]:
@@ -168,11 +240,9 @@ def _separation_cells(part: Separation) -> list[Cell]:
 
 
 def _vulnerability_cells(exposed: Vulnerability | None) -> list[Cell]:
-    return [Percent(exposed.iapar, exposed.iapar_ci), Percent(exposed.riapar)] if exposed else []
-
-
-def _rate(value: float | None, interval: Interval | None) -> Cell:
-    return None if value is None else Percent(value, interval)
+    if exposed is None:
+        return [None, None]
+    return [Percent(exposed.iapar, exposed.iapar_ci), Percent(exposed.riapar)]
 
 
 def _note(text: str, rows: list[list[Cell]]) -> str:

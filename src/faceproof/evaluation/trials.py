@@ -53,6 +53,11 @@ class Trials:
         cohorts = {name: self.cohort(rows) for name, rows in self.attack_rows.items()}
         return {name: cohort for name, cohort in cohorts.items() if cohort}
 
+    @property
+    def cohorts(self) -> list[Cohort]:
+        """Between them, these hold every sample that counts."""
+        return [self.bonafide, self.hostile, *(self.attacks.values() if self.is_comparison else ())]
+
     @cached_property
     def attack_rows(self) -> dict[str, Indices]:
         rows = self.labelled(ATTACK)

@@ -17,10 +17,12 @@ from faceproof.metrics.rates import (
     error_curve,
     min_hter_threshold,
     ranked,
+    round_threshold,
     supports,
     threshold_at_apcer,
     threshold_at_bpcer,
     thresholds_at_apcer,
+    worst_species_curve,
 )
 
 __all__ = [
@@ -37,8 +39,10 @@ __all__ = [
     "error_curve",
     "min_hter_threshold",
     "ranked",
+    "round_threshold",
     "supports",
     "threshold_at_apcer",
     "threshold_at_bpcer",
     "thresholds_at_apcer",
+    "worst_species_curve",
 ]

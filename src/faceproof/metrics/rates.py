@@ -7,7 +7,10 @@ and select instead of sorting, which is several times quicker on millions of sco
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from functools import reduce
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +23,7 @@ Scores = NDArray[np.float64]
 # With no errors in n trials, the true rate is under 3/n at 95% confidence.
 RULE_OF_THREE = 3
 PIVOTS = 128
+MIN_CURVE_POINTS = 60
 
 
 class Curve(NamedTuple):
@@ -161,11 +165,41 @@ def error_curve(bonafide: ArrayLike, attack: ArrayLike, points: int | None = Non
         kept.append(scores)
     thresholds = _distinct(kept)
     thresholds = np.append(thresholds, _above(thresholds))
-    return Curve(
-        thresholds,
-        attack.searchsorted(thresholds) / attack.size,
-        (bonafide.size - bonafide.searchsorted(thresholds)) / bonafide.size,
-    )
+    missed = attack.searchsorted(thresholds) / attack.size
+    return Curve(thresholds, missed, _flagged_shares(bonafide, thresholds))
+
+
+def worst_species_curve(
+    bonafide: ArrayLike, species: Sequence[ArrayLike], points: int | None = None
+) -> Curve:
+    """Like `error_curve`, with the highest APCER of any species at each threshold.
+
+    `species` has one array of scores for each: `worst_species_curve(bonafide, [prints, screens])`.
+    """
+    bonafide, attacks = ranked(bonafide), list(map(ranked, species))
+    each = points and max(points // len(attacks), MIN_CURVE_POINTS)
+    curves = [error_curve(bonafide, np.concatenate(attacks), points)]
+    curves += [error_curve(bonafide[-1:], scores, each) for scores in attacks]
+    thresholds = _distinct(curve.thresholds for curve in curves)
+    missed = reduce(np.maximum, (s.searchsorted(thresholds) / s.size for s in attacks))
+    return Curve(thresholds, missed, _flagged_shares(bonafide, thresholds))
+
+
+def round_threshold(threshold: float, *rising: Scores) -> float:
+    """`threshold` in four digits, or as many more as flag the same ones of the sorted scores.
+
+    `round_threshold(0.040999999999999995, np.array([0.04, 0.042]))` is 0.041.
+    """
+    flagged_from = [scores.searchsorted(threshold) for scores in rising]
+    for digits, way in product(range(4, 17), (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR)):
+        short = float(Context(digits, way).create_decimal(repr(float(threshold))))
+        if [scores.searchsorted(short) for scores in rising] == flagged_from:
+            return short
+    return threshold
+
+
+def _flagged_shares(rising: Scores, thresholds: Scores) -> Scores:
+    return (rising.size - rising.searchsorted(thresholds)) / rising.size
 
 
 def _checked(scores: ArrayLike) -> Scores:

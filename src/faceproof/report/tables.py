@@ -1,12 +1,13 @@
 """One table, for the terminal, CSV, Markdown and LaTeX."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import rich.box
 import rich.table
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -15,20 +16,13 @@ from faceproof.files import replacing
 from faceproof.tables.read import write_csv
 
 MARK = "*"
-COLUMN_GAP = 3
 TABLE_SUFFIXES = (".csv", ".md", ".tex")
-LATEX_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
+LATEX_START = r"\begin{table}\centering\small"
+TERMINAL_GAP_LETTERS = 3
+# What A4 holds in the printed page's type. A word over the limit may be broken anywhere.
+A4_LETTERS, A4_GAP_LETTERS, MAX_WORD_LETTERS = 102, 1, 13
+# At the start of a row, LaTeX would read `[` or `*` as an argument of the line break before it.
+MORE_LATEX_ESCAPES = {"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar{}"}
 MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$]")
 
 
@@ -64,10 +58,13 @@ Cell = str | int | float | Percent | Thumbnail | None
 
 @dataclass(frozen=True)
 class Table:
+    """The first `key_columns` name a row, and lead each part of a table that is split."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
+    key_columns: int = 1
 
     @property
     def numeric(self) -> list[bool]:
@@ -83,7 +80,7 @@ class Table:
         lines = [[Text(shown(cell)) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(text.cell_len for text in column) for column in zip(*lines, strict=True)]
         print_text(self.title, "bold")
-        for part in _side_by_side(widths, console.width):
+        for part in self._parts(widths, TERMINAL_GAP_LETTERS, console.width):
             table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
             for index in part:
                 table.add_column(
@@ -96,34 +93,28 @@ class Table:
             print_text(self.note, "dim")
             print()
 
-    def markdown(self) -> str:
-        def line(cells: Sequence[Cell]) -> str:
-            return f"| {' | '.join(map(_markdown, cells))} |"
+    def printable_parts(self) -> list[list[int]]:
+        """The columns' numbers, in groups that fit across A4 when their text is wrapped."""
+        columns = zip(self.header, *self.rows, strict=True)
+        widths = [min(max(map(_longest_word, cells)), MAX_WORD_LETTERS) for cells in columns]
+        return self._parts(widths, A4_GAP_LETTERS, A4_LETTERS)
 
-        rule = "|" + "".join("---:|" if numeric else "---|" for numeric in self.numeric)
-        note = ["", _markdown(self.note)] if self.note else []
-        return "\n".join([line(self.header), rule, *map(line, self.rows), *note, ""])
+    def markdown(self) -> str:
+        note = f"\n{_markdown(self.note)}\n" if self.note else ""
+        return f"{self._tabulated('pipe', _markdown)}\n{note}"
 
     def latex(self) -> str:
         """A `table` environment that needs no package."""
+        from tabulate import LATEX_ESCAPE_RULES
 
-        def line(cells: Sequence[Cell]) -> str:
-            return " & ".join(map(_latex, cells)) + r" \\"
+        escapes = str.maketrans(LATEX_ESCAPE_RULES | MORE_LATEX_ESCAPES)
 
-        columns = "".join("r" if numeric else "l" for numeric in self.numeric)
-        note = [rf"\par\smallskip{{\footnotesize {_latex(self.note)}}}"] if self.note else []
-        return "\n".join(
-            [
-                r"\begin{table}\centering\small",
-                rf"\caption{{{_latex(self.title)}}}",
-                rf"\begin{{tabular}}{{{columns}}}\hline",
-                line(self.header) + r" \hline",
-                *map(line, self.rows),
-                r"\hline\end{tabular}",
-                *note,
-                "\\end{table}\n",
-            ]
-        )
+        def escaped(cell: Cell) -> str:
+            return shown(cell).translate(escapes)
+
+        note = [rf"\par\smallskip{{\footnotesize {escaped(self.note)}}}"] if self.note else []
+        head = [LATEX_START, rf"\caption{{{escaped(self.title)}}}"]
+        return "\n".join([*head, self._tabulated("latex_raw", escaped), *note, "\\end{table}\n"])
 
     def write(self, path: Path) -> None:
         """Save in the format that the suffix names."""
@@ -138,6 +129,30 @@ class Table:
         with replacing(path) as temporary:
             temporary.write_text(self.markdown() if path.suffix == ".md" else self.latex(), "utf-8")
 
+    def is_own_export(self, path: Path) -> bool:
+        """Whether the file starts as this table would in its format."""
+        first = self.header[0]
+        start = {".tex": LATEX_START, ".md": f"| {_markdown(first)} "}.get(path.suffix, first)
+        return path.read_text("utf-8-sig").lstrip("\"'").startswith(start)
+
+    def _tabulated(self, style: str, escaped: Callable[[Cell], str]) -> str:
+        from tabulate import tabulate
+
+        header, *rows = (list(map(escaped, row)) for row in (self.header, *self.rows))
+        sides = ["right" if numeric else "left" for numeric in self.numeric]
+        return tabulate(rows, header, style, colalign=sides, disable_numparse=True)
+
+    def _parts(self, widths: Sequence[int], gap: int, room: int) -> list[list[int]]:
+        """The columns in groups that fit `room`, each led by the key columns."""
+        keys = list(range(min(self.key_columns, len(widths))))
+        parts = [keys.copy()]
+        for index in range(len(keys), len(widths)):
+            needed = sum(widths[column] + gap for column in parts[-1]) + widths[index]
+            if needed > room and parts[-1] != keys:
+                parts.append(keys.copy())
+            parts[-1].append(index)
+        return parts
+
     def _csv_columns(self) -> list[tuple[str, Sequence[object]]]:
         columns: list[tuple[str, Sequence[object]]] = []
         for index, name in enumerate(self.header):
@@ -151,6 +166,21 @@ class Table:
             if any(marks):
                 columns.append((f"{name} mark", marks))
         return columns
+
+
+def percent(fraction: float | None, interval: tuple[float, float] | None = None) -> Percent | None:
+    """A cell for a rate, which is empty if the rate was not measured."""
+    return None if fraction is None else Percent(fraction, interval)
+
+
+def plain_percent(fraction: float, interval: tuple[float, float] | None = None) -> str:
+    """A rate in a sentence, such as `3.10% (95% interval: 2.00 to 5.00%)`."""
+    ends = " (95% interval: {} to {}%)".format(*map(_per_cent, interval)) if interval else ""
+    return f"{_per_cent(fraction)}%{ends}"
+
+
+def has_long_word(cell: Cell) -> bool:
+    return isinstance(cell, str) and _longest_word(cell) > MAX_WORD_LETTERS
 
 
 def shown(cell: Cell) -> str:
@@ -174,15 +204,10 @@ def _console() -> Console:
     return console
 
 
-def _side_by_side(widths: Sequence[int], room: int) -> list[list[int]]:
-    """The columns in groups that fit `room`, each led by the first."""
-    parts = [[0]]
-    for index in range(1, len(widths)):
-        needed = sum(widths[column] + COLUMN_GAP for column in parts[-1]) + widths[index]
-        if needed > room and len(parts[-1]) > 1:
-            parts.append([0])
-        parts[-1].append(index)
-    return parts
+def _longest_word(cell: Cell) -> int:
+    if isinstance(cell, Thumbnail):
+        return MAX_WORD_LETTERS
+    return max(map(cell_len, shown(cell).split()), default=0)
 
 
 def _per_cent(fraction: float) -> str:
@@ -192,7 +217,3 @@ def _per_cent(fraction: float) -> str:
 
 def _markdown(cell: Cell) -> str:
     return MARKDOWN_SPECIALS.sub(r"\\\g<0>", shown(cell))
-
-
-def _latex(cell: Cell) -> str:
-    return shown(cell).translate(LATEX_ESCAPES)
