@@ -1,13 +1,18 @@
 import itertools
 import os
 import signal
+import subprocess
+import sys
 import time
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from faceproof.errors import FaceproofError, InputError
-from faceproof.jobs import ordered_map
+from faceproof.jobs import fingerprint, ordered_map
 from faceproof.jobs.journal import journalled
+from faceproof.jobs.worker import IsolatedWorker, WorkerLost, WorkerTimeout
 
 
 def test_workers_keep_the_order_and_read_only_a_little_ahead():
@@ -78,3 +83,72 @@ def test_two_runs_cannot_share_an_output(tmp_path):
         pytest.raises(InputError, match="another run"),
     ):
         run(tmp_path / "out.csv", [1], [])
+
+
+def test_a_file_counts_by_its_content_alone(tmp_path):
+    photo, copy = tmp_path / "a.jpg", tmp_path / "b.jpg"
+    missing = fingerprint(photo)
+    photo.write_bytes(b"one")
+    copy.write_bytes(b"one")
+    os.utime(copy, ns=(0, 0))
+    assert fingerprint(photo) == fingerprint(copy) != missing
+    copy.write_bytes(b"two")
+    os.utime(copy, ns=(0, photo.stat().st_mtime_ns))
+    assert fingerprint(photo) != fingerprint(copy)
+
+
+def test_a_worker_outlives_errors_and_starts_again_after_a_crash_or_a_hang():
+    class UnpicklableError(Exception):
+        def __init__(self, first, second):
+            super().__init__(first + second)
+
+    def fail():
+        raise UnpicklableError("odd ", "error")
+
+    with closing(IsolatedWorker(lambda: lambda function, *values: function(*values))) as worker:
+        worker.start()
+        first = worker.call(os.getpid)
+        with pytest.raises(ValueError, match="invalid literal"):
+            worker.call(int, "x")
+        with pytest.raises(RuntimeError, match="odd error"):
+            worker.call(fail)
+        assert worker.call(os.getpid) == first != os.getpid()
+        with pytest.raises(WorkerLost):
+            worker.call(os._exit, 1)
+        assert not worker.ready
+
+        worker.start()
+        sleeper = [sys.executable, "-c", "import time; time.sleep(600)"]
+        child = psutil.Process(worker.call(lambda: subprocess.Popen(sleeper).pid))
+        with pytest.raises(WorkerTimeout):
+            worker.call(time.sleep, 600, timeout=0.1)
+        assert_ends(child)
+
+
+def test_a_worker_may_have_workers_and_none_outlives_a_killed_job():
+    code = """if True:
+        import os, time
+        from faceproof.jobs.worker import IsolatedWorker
+
+        def run_isolated(function):
+            worker = IsolatedWorker(lambda: function)
+            worker.start()
+            worker.call()
+
+        run_isolated(lambda: run_isolated(lambda: (print(flush=True), time.sleep(600))))
+    """
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as job:
+        assert job.stdout.readline()
+        family = psutil.Process(job.pid).children(recursive=True)
+        job.kill()
+    assert len(family) >= 2
+    for process in family:
+        assert_ends(process)
+
+
+def assert_ends(process):
+    deadline = time.monotonic() + 30
+    with suppress(psutil.NoSuchProcess):
+        while process.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)

@@ -3,11 +3,13 @@ import hashlib
 import json
 import subprocess
 import sys
-import tarfile
 import threading
 import zipfile
 from dataclasses import asdict, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
 import pytest
 from typer.testing import CliRunner
@@ -70,6 +72,23 @@ def stalling_server(monkeypatch):
         server.shutdown()
 
 
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """The address at which `tmp_path` is served."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def mediapipe_files():
+    (weights,) = store.pull("mediapipe")
+    return {path.name: path.read_bytes() for path in weights.folder.glob("*.tflite")}
+
+
 def start_fetch(weights):
     command = [sys.executable, "-c", FETCH, json.dumps(asdict(weights))]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
@@ -101,7 +120,7 @@ def test_a_killed_fetch_leaves_nothing_in_place_and_the_next_one_clears_up(stall
 def test_a_cut_connection_stores_nothing(stalling_server, folder):
     weights, _, released = stalling_server
     released.set()
-    with pytest.raises(ModelError, match="pinned hash"):
+    with pytest.raises(ModelError, match="cannot fetch demo"):
         store.fetch(weights)
     assert stored(folder) == {}
 
@@ -111,13 +130,13 @@ def test_a_missing_wheel_says_how_to_work_offline(from_wheel):
         store.fetch(replace(from_wheel, wheel="demo==2.0"))
 
 
-@pytest.mark.parametrize("name", ["weights.bin", "weights.bin.bz2", "source.tar.gz"])
-def test_pull_repairs_what_verify_finds(name, tmp_path, folder, monkeypatch):
+@pytest.mark.parametrize("name", ["weights.bin", "weights.bin.bz2", "source.zip"])
+def test_pull_repairs_what_verify_finds(name, tmp_path, site, monkeypatch):
     (tmp_path / "weights.bin").write_bytes(CONTENT)
     (tmp_path / "weights.bin.bz2").write_bytes(bz2.compress(CONTENT))
-    with tarfile.open(tmp_path / "source.tar.gz", "w:gz") as tar:
-        tar.add(tmp_path / "weights.bin", "demo/weights.bin")
-    weights = replace(RECORD, url=(tmp_path / name).as_uri())
+    with zipfile.ZipFile(tmp_path / "source.zip", "w") as archive:
+        archive.writestr("demo/weights.bin", CONTENT)
+    weights = replace(RECORD, url=f"{site}/{name}")
     monkeypatch.setattr(store, "catalogue", lambda: {"demo": weights})
 
     def models(*arguments):
@@ -130,6 +149,43 @@ def test_pull_repairs_what_verify_finds(name, tmp_path, folder, monkeypatch):
     assert models("verify").stdout == "demo: ok\n"
     (tmp_path / name).unlink()
     assert store.weights_file("demo", "weights.bin").read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("gone", ["nothing else", "the newer URLs"])
+def test_mediapipe_comes_from_its_urls_once_its_wheels_are_gone(
+    gone, mediapipe_files, from_wheel, site, tmp_path, folder
+):
+    weights = store.catalogue()["mediapipe"]
+    mirrors = [m.replace("https://storage.googleapis.com", site) for m in weights.mirrors]
+    urls = [mirror for mirror in mirrors if "://" in mirror]
+    assert all(url.startswith(site) for url in urls)
+    for url in urls[:4] if gone == "nothing else" else urls[4:]:
+        path = tmp_path / urlsplit(url).path.lstrip("/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(mediapipe_files[path.name])
+    # `from_wheel` leaves pip no index. One wheel is asked for, since each takes a second.
+    store.fetch(replace(weights, mirrors=urls))
+    assert stored(folder) == {f"mediapipe/{name}": data for name, data in mediapipe_files.items()}
+
+
+def test_a_source_with_other_bytes_is_passed_over(site, tmp_path, folder, from_wheel):
+    (tmp_path / "weights.bin").write_bytes(b"a newer model")
+    (tmp_path / "weights.zip").write_bytes(b"a page that says it has moved")
+    weights = replace(RECORD, url=f"{site}/weights.bin", mirrors=[f"{site}/weights.zip"])
+    with pytest.raises(ModelError, match=r"pinned hash.*1 more"):
+        store.fetch(weights)
+    assert stored(folder) == {}
+    store.fetch(replace(weights, mirrors=[*weights.mirrors, from_wheel.wheel]))
+    assert stored(folder) == {"demo/weights.bin": CONTENT}
+
+
+@pytest.mark.parametrize("weights", store.list_models(), ids=lambda weights: weights.name)
+def test_each_plain_url_of_the_catalogue_names_a_pinned_file(weights):
+    names = {PurePosixPath(member).name for member in weights.files}
+    sources = [weights.wheel or weights.url, *weights.mirrors]
+    for name in (PurePosixPath(urlsplit(s).path).name for s in sources if "://" in s):
+        assert name.endswith(".zip") or name.removesuffix(".bz2") in names
+    assert len(sources) > 1 or not weights.needed_by_check
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -1,12 +1,5 @@
 """How vulnerable a face system is, and whether a data set leaks its labels."""
 
-from faceproof._lazy import lazy_names
+import lazy_loader
 
-__all__, __getattr__ = lazy_names(
-    {
-        "dataset": "faceproof.audit.leakage.leaks:audit_dataset",
-        "detection": "faceproof.audit.systems.face_detection:audit_detection",
-        "matching": "faceproof.audit.systems.face_matching:audit_matching",
-        "morphs": "faceproof.audit.systems.morph_potential:audit_morphs",
-    }
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

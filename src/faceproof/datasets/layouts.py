@@ -55,3 +55,6 @@ def make_manifest(
 def relative(path: Path, folder: Path) -> str:
     """`path` as a manifest in `folder` names it."""
     return Path(os.path.relpath(path, folder)).as_posix()
+
+
+manifest = make_manifest  # as `faceproof.manifest`

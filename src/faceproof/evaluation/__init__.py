@@ -3,4 +3,6 @@
 from faceproof.evaluation.calibration import calibrate
 from faceproof.evaluation.evaluating import Evaluation, evaluate
 
-__all__ = ["Evaluation", "calibrate", "evaluate"]
+eval = evaluate
+
+__all__ = ["Evaluation", "calibrate", "eval", "evaluate"]

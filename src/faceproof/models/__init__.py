@@ -1,11 +1,5 @@
 """The store of third-party weights, model folders, and the runtimes that run them."""
 
-from faceproof._lazy import lazy_names
+import lazy_loader
 
-__all__, __getattr__ = lazy_names(
-    {
-        "list": "faceproof.models.store:list_models",
-        "pull": "faceproof.models.store:pull",
-        "verify": "faceproof.models.store:verify",
-    }
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,27 +1,51 @@
 """Downloading a maker's file and taking weights out of it. Nothing in it is installed or run."""
 
-import bz2
-import shutil
 import subprocess
 import sys
-import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from http.client import HTTPException
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import IO
 from urllib.parse import urlsplit
 
-TIMEOUT_SECONDS = 60
+CONNECT_SECONDS, READ_SECONDS = 15, 60
 # What a failed, cut or wrong download raises.
-FAILURES = (
-    OSError, EOFError, KeyError, HTTPException, tarfile.TarError, zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
+FAILURES = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
-def download_wheel(requirement: str, folder: Path) -> Path:
+def download(source: str, members: Sequence[str], folder: Path) -> dict[str, Path]:
+    """Those of `members` that `source`, a URL or a wheel's requirement, holds, under `folder`.
+
+    A URL that is not a .zip archive holds the one member of its own name, perhaps as .bz2.
+    """
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    if "://" not in source:
+        archive = _download_wheel(source, folder)
+    else:
+        name = PurePosixPath(urlsplit(source).path).name
+        if not name.endswith(".zip"):
+            members = [m for m in members if PurePosixPath(m).name == name.removesuffix(".bz2")]
+            unpack = pooch.Decompress() if name.endswith(".bz2") else None
+            return {member: _download_url(source, folder / name, unpack) for member in members}
+        archive = _download_url(source, folder / name)
+    pooch.Unzip(members, extract_dir="members")(str(archive), "download", None)
+    return {member: folder / "members" / member for member in members}
+
+
+def _download_url(url: str, path: Path, unpack: object = None) -> Path:
+    import ssl
+
+    import pooch
+
+    # The system's certificates, which hold an office's own, before those that requests brings.
+    certificates = ssl.get_default_verify_paths().cafile or True
+    http = pooch.HTTPDownloader(timeout=(CONNECT_SECONDS, READ_SECONDS), verify=certificates)
+    return Path(pooch.retrieve(url, None, path.name, path.parent, unpack, http))
+
+
+def _download_wheel(requirement: str, folder: Path) -> Path:
     # pip knows the user's index, proxy and certificates. One fixed platform gives every user
     # the same file.
     command = [sys.executable, "-m", "pip", "download", requirement, "--dest", str(folder)]
@@ -31,34 +55,3 @@ def download_wheel(requirement: str, folder: Path) -> Path:
     if result.returncode:
         raise OSError(result.stderr.strip().rpartition("\n")[2])
     return next(folder.glob("*.whl"))
-
-
-def download_url(url: str, folder: Path) -> Path:
-    from urllib.request import urlopen
-
-    path = folder / PurePosixPath(urlsplit(url).path).name
-    with urlopen(url, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as file:
-        shutil.copyfileobj(response, file)
-    return path
-
-
-def unpack(download: Path, member: str, target: Path) -> None:
-    """Write `member` of an archive, or the whole of a plain or .bz2 file, to `target`."""
-    with _open_member(download, member) as source, target.open("wb") as file:
-        shutil.copyfileobj(source, file)
-
-
-@contextmanager
-def _open_member(download: Path, member: str) -> Iterator[IO[bytes]]:
-    if download.name.endswith((".whl", ".zip")):
-        with zipfile.ZipFile(download) as archive:
-            yield archive.open(member)
-    elif download.name.endswith((".tar.gz", ".tar.bz2", ".tgz")):
-        with tarfile.open(download) as tar:
-            file = tar.extractfile(member)
-            if file is None:
-                raise KeyError(member)
-            yield file
-    else:
-        with (bz2.open if download.suffix == ".bz2" else open)(download, "rb") as file:
-            yield file

@@ -1,10 +1,11 @@
 """The inference runtimes, loaded on first use and with their telemetry off."""
 
+import logging
 import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,17 @@ from faceproof.errors import require_extra
 from faceproof.models.store import weights_file
 from faceproof.models.threads import thread_count
 
+log = logging.getLogger(__name__)
+
 # Read once, when each library loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 # Each shape of input has an interpreter of its own, of a few megabytes.
 SHAPES_KEPT = 12
+CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
+_redirecting_stdout = threading.Lock()
 _making_interpreter, _greeted = threading.Lock(), threading.Event()
 
 
@@ -37,13 +42,27 @@ class OnnxModel:
         options.log_severity_level = 3
         # Spinning threads would take the cores from the stages between two inferences.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        available = onnxruntime.get_available_providers()
-        providers = [p for p in ("CUDAExecutionProvider", "CPUExecutionProvider") if p in available]
-        self.session = onnxruntime.InferenceSession(model, options, providers)
+        if CUDA in onnxruntime.get_available_providers():
+            self.session = _cuda_session(model, options)
+        else:
+            self.session = onnxruntime.InferenceSession(model, options, [CPU])
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         names = [node.name for node in self.session.get_inputs()]
         return self.session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+def _cuda_session(model: Path | bytes, options: Any) -> Any:
+    import onnxruntime
+
+    # Both calls print their complaints, and standard output carries results.
+    with _redirecting_stdout, redirect_stdout(sys.stderr):
+        # CUDA and cuDNN from pip are on no search path.
+        onnxruntime.preload_dlls()
+        session = onnxruntime.InferenceSession(model, options, [CUDA, CPU])
+    if CUDA not in session.get_providers():
+        log.warning("onnxruntime-gpu cannot use CUDA here, so a network runs on the CPU")
+    return session
 
 
 class LiteModel:

@@ -1,5 +1,5 @@
 """Guided capture of T-shirt attacks with a RealSense camera."""
 
-from faceproof._lazy import lazy_names
+import lazy_loader
 
-__all__, __getattr__ = lazy_names({"capture": "faceproof.recording.session:capture"})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 """`check` over HTTP, and a page for the officer who reviews its verdicts."""
 
-from faceproof._lazy import lazy_names
+import lazy_loader
 
-__all__, __getattr__ = lazy_names({"serve": "faceproof.service.server:serve"})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,10 +1,5 @@
 """The papers' tables and figures, each in one call."""
 
-from faceproof._lazy import lazy_names
+import lazy_loader
 
-__all__, __getattr__ = lazy_names(
-    {
-        "morphs": "faceproof.studies.smdd:study_morphs",
-        "tshirts": "faceproof.studies.tfpa:study_tshirts",
-    }
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from faceproof.errors import InputError
+from faceproof.jobs import fingerprint
 from faceproof.media.images import read_image
 from faceproof.synth.sources.generator import generator
 from faceproof.synth.writer import source_pictures
@@ -31,7 +32,7 @@ class Stored:
 
     path: str = field(repr=False)
     name: str
-    file_size: int
+    content: str
 
     def __str__(self) -> str:
         return self.name
@@ -45,13 +46,14 @@ Origin = Generated | Stored
 
 def stored_faces(folders: Sequence[Path], count: int | None, seed: int) -> list[Stored]:
     """The pictures in `folders`, or `count` of them drawn at random."""
-    found: list[Stored] = []
-    for folder in map(Path.resolve, folders):
-        for path in source_pictures(folder):
-            name = path.relative_to(folder.parent).as_posix()
-            found.append(Stored(str(path), name, path.lstat().st_size))
-    if count is None:
-        return found
-    if count > len(found):
-        raise InputError(f"too few faces: {count} were asked for, and there are {len(found)}")
-    return [found[i] for i in sorted(np.random.default_rng(seed).choice(len(found), count, False))]
+    found = [
+        (path, path.relative_to(folder.parent).as_posix())
+        for folder in map(Path.resolve, folders)
+        for path in source_pictures(folder)
+    ]
+    if count is not None:
+        if count > len(found):
+            raise InputError(f"too few faces: {count} were asked for, and there are {len(found)}")
+        drawn = np.random.default_rng(seed).choice(len(found), count, replace=False)
+        found = [found[index] for index in sorted(drawn)]
+    return [Stored(str(path), name, fingerprint(path)) for path, name in found]

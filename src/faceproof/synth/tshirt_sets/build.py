@@ -110,7 +110,7 @@ def _describe(
         for source in (sources_of(Path(given)) if given else [GENERATOR_SOURCE])
     }
     chosen = {
-        role: fingerprint([person.subject for person in people]) if given else "generated"
+        role: fingerprint([(p.subject, p.source) for p in people]) if given else "generated"
         for role, (given, people) in roles.items()
     }
     return SetDescription(

@@ -1,0 +1,29 @@
+from . import audit as audit
+from . import errors as errors
+from . import jobs as jobs
+from . import metrics as metrics
+from . import models as models
+from . import report as report
+from . import studies as studies
+from . import synth as synth
+from . import types as types
+from .datasets.layouts import manifest as manifest
+from .errors import FaceproofError as FaceproofError
+from .errors import InputError as InputError
+from .errors import ModelError as ModelError
+from .evaluation import calibrate as calibrate
+from .evaluation import eval as eval
+from .pipeline.batch import check_many as check_many
+from .pipeline.batch import screen as screen
+from .pipeline.check import check as check
+from .pipeline.score import score as score
+from .recording import capture as capture
+from .service import serve as serve
+from .training.trainer import train as train
+from .types import Assessment as Assessment
+from .types import Capture as Capture
+from .types import Face as Face
+from .types import Finding as Finding
+from .types import Verdict as Verdict
+
+__version__: str

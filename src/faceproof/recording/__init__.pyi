@@ -1,0 +1,1 @@
+from .session import capture as capture

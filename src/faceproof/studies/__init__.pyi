@@ -1,0 +1,2 @@
+from ._names import morphs as morphs
+from ._names import tshirts as tshirts
