@@ -1,5 +1,10 @@
+import ntpath
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
+
 import pytest
 
+from faceproof.datasets import layouts
 from faceproof.datasets.layouts import make_manifest
 from faceproof.datasets.manifest import read_manifest
 from faceproof.datasets.provenance import sources_of_samples
@@ -104,3 +109,15 @@ def test_an_existing_file_is_not_overwritten(listed):
     listed("tree", "real/a.jpg")
     with pytest.raises(InputError, match="exists already"):
         listed("tree", "real/b.jpg")
+
+
+def test_a_file_on_another_windows_drive_is_named_in_full(monkeypatch):
+    class OnWindows(PureWindowsPath):
+        def absolute(self):
+            return self
+
+    monkeypatch.setattr(layouts, "os", SimpleNamespace(path=ntpath))
+    monkeypatch.setattr(layouts, "Path", OnWindows)
+    picture = OnWindows(r"D:\sets\a.jpg")
+    assert layouts.relative(picture, OnWindows(r"D:\work")) == "../sets/a.jpg"
+    assert layouts.relative(picture, OnWindows(r"C:\work")) == "D:/sets/a.jpg"

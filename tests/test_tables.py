@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from faceproof.datasets.manifest import read_manifest, write_manifest
 from faceproof.datasets.scores import Reading, read_score_lists, read_scores
 from faceproof.errors import InputError
+from faceproof.tables.dataframes import rows_to_table
 
 CLEAN = "label,score,species\nbonafide,0.25,\nattack,-1.5,pâte à modeler\nattack,1234.5,print\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -20,6 +21,8 @@ SAVED = {
     "title": f"Score by label,,\n\n{CLEAN},,\n".encode(),
     "typed": CLEAN.title().replace("Bonafide", "Bona Fide").replace(",", " , ").encode(),
     "header again": f"{CLEAN}label,score,species\n# the end\n".encode(),
+    "windows": CLEAN.encode("cp1252"),
+    "comma in a name": SEMICOLONS.replace("species", "species;who, where").encode(),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "minus sign": CLEAN.replace("-", "\u2212").replace("0.25,", "25%").encode(),
 }
@@ -124,6 +127,36 @@ def test_parquet_reads_like_csv(tmp_path):
     pq.write_table(table, tmp_path / "scores.parquet")
     [rows] = read_scores(tmp_path / "scores.parquet")
     np.testing.assert_array_equal(rows.scores, [-1e-7, 0.1 + 0.2, np.nan])
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_a_table_in_memory_reads_like_csv(library):
+    pytest.importorskip(library)
+    records = [
+        {"path": "=a.jpg", "label": "bonafide", "score": 0.1 + 0.2, "subject": "001"},
+        {"path": "b.jpg", "label": "attack", "score": None, "species": "print"},
+    ]
+    table = rows_to_table(records, library)
+    assert type(table).__module__.startswith(library)
+    [rows] = read_scores(table)
+    np.testing.assert_array_equal(rows.scores, [0.1 + 0.2, np.nan])
+    assert [rows.column("species")[0], rows.column("species")[1]] == ["", "print"]
+    first, second = read_manifest(table)
+    assert (str(first.path), first.get("subject"), second.get("subject")) == ("=a.jpg", "001", "")
+
+
+@pytest.mark.parametrize("name", ["Søren", "Müller", "Peña", "Åse Ærø"])
+@pytest.mark.parametrize("plain_rows", [0, 20_000])
+def test_a_manifest_that_windows_saved_finds_its_files(saved, name, plain_rows):
+    picture = saved(b"", f"{name}.jpg")
+    text = "path,label\r\n" + "a.jpg,attack\r\n" * plain_rows + f"{name}.jpg,bonafide\r\n"
+    assert read_manifest(saved(text.encode("cp1252")))[-1].path == picture
+
+
+def test_a_code_page_that_is_misread_is_named_as_the_cause(saved):
+    saved(b"", "Ł.jpg")
+    with pytest.raises(InputError, match=r"line 2: .*encoding is the likely cause.*UTF-8"):
+        read_manifest(saved("path,label\nŁ.jpg,attack\n".encode("cp1250")))
 
 
 def test_a_manifest_as_a_spreadsheet_saves_it(saved, tmp_path):

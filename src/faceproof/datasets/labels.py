@@ -1,6 +1,6 @@
 """The words that people use for classes and splits."""
 
-from faceproof.tables.read import column_key
+from faceproof.tables.cells import column_key
 
 BONAFIDE, ATTACK, IMPOSTOR = "bonafide", "attack", "impostor"
 

@@ -53,8 +53,8 @@ def make_manifest(
 
 
 def relative(path: Path, folder: Path) -> str:
-    """`path` as a manifest in `folder` names it."""
-    return Path(os.path.relpath(path, folder)).as_posix()
-
-
-manifest = make_manifest  # as `faceproof.manifest`
+    """`path` as a manifest in `folder` names it. On another Windows drive, it is absolute."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        return path.absolute().as_posix()

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from faceproof.datasets.labels import ATTACK, BONAFIDE, LABELS, SPLITS, label_key
 from faceproof.errors import InputError
-from faceproof.tables.read import TextTable, cell_text, column_key, open_table, write_csv
+from faceproof.tables.cells import cell_text, column_key
+from faceproof.tables.read import TableSource, TextTable, open_table
+from faceproof.tables.write import write_csv
 
 __all__ = ["ATTACK", "BONAFIDE", "Sample", "read_manifest", "write_manifest"]
 
@@ -14,7 +16,8 @@ PATH_NAMES = ("path", "image_path", "file_path", "filename", "file")
 FILE_COLUMNS = ("path", "depth", "reference")
 STANDARD_COLUMNS = (
     *FILE_COLUMNS, "label", "species", "subject", "subject2", "split", "target", "scenario",
-    "depth_near", "fx", "fy", "cx", "cy", "detector", "model", "mode", "score", "status",
+    "depth_near", "depth_unit", "fx", "fy", "cx", "cy",
+    "detector", "model", "mode", "score", "status",
 )  # fmt: skip
 
 
@@ -46,9 +49,12 @@ class Sample:
         return [dict(self.columns), [self.file(column) for column in FILE_COLUMNS]]
 
 
-def read_manifest(path: Path | str) -> list[Sample]:
-    """Every row, of which there is at least one. All have the same columns."""
-    table = open_table(path, [*PATH_NAMES, *STANDARD_COLUMNS])
+def read_manifest(source: TableSource) -> list[Sample]:
+    """Every row, of which there is at least one. All have the same columns.
+
+    Files are relative to the manifest's folder or, for a table in memory, to the current one.
+    """
+    table = open_table(source, [*PATH_NAMES, *STANDARD_COLUMNS])
     needed = max(table.require(*PATH_NAMES), table.require("label")) + 1
     names = _column_names(table)
     lines: list[int] = []
@@ -58,18 +64,21 @@ def read_manifest(path: Path | str) -> list[Sample]:
         for column, raw in zip(cells, block, strict=True):
             column += map(cell_text, raw)
     if not lines:
-        raise InputError(f"{path} lists no samples")
+        raise InputError(f"{table.path} lists no samples")
     columns = {
         name: column
         for name, given, column in zip(names, table.header, cells, strict=True)
         if given or any(column)
     }
     folder, samples = table.path.parent, []
+    is_guessed = not table.encoding.lower().startswith(("utf", "ascii"))
     for line, *row in zip(lines, *columns.values(), strict=True):
         try:
             samples.append(Sample(folder, _standardised(dict(zip(columns, row, strict=True)))))
+            if is_guessed:
+                _require_named_files(samples[-1], table.encoding)
         except InputError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
+            raise InputError(f"{table.path}, line {line}: {error}") from None
     return samples
 
 
@@ -95,6 +104,16 @@ def _column_names(table: TextTable) -> list[str]:
             f"{table.path} has more than one column named {max(names, key=names.count)!r}"
         )
     return names
+
+
+def _require_named_files(sample: Sample, encoding: str) -> None:
+    """A code page can only be guessed, and a wrong guess shows as a file that is not there."""
+    for name in map(sample.get, FILE_COLUMNS):
+        if not name.isascii() and not (sample.folder / name).exists():
+            raise InputError(
+                f"there is no file {name!r}. The manifest's encoding is the likely cause: it is "
+                f"not UTF-8, and was taken for {encoding}. Save it as CSV UTF-8"
+            )
 
 
 def _standardised(row: dict[str, str]) -> dict[str, str]:

@@ -43,7 +43,7 @@ NAMES = {
     "subject": ("subject", "bio_ref_subject_id", "claimed_id", "subject_id"),
     "subject2": ("subject2", "probe_subject_id"),
     "path": (*PATH_NAMES, "test_label", "probe_key"),
-    **{name: (name,) for name in ("detector", "model", "mode", "status", "split")},
+    **{name: (name,) for name in ("detector", "model", "mode", "status", "code", "split")},
 }
 KNOWN_COLUMNS = tuple(chain.from_iterable(NAMES.values()))
 # A header that has all of a format's columns is in that format.

@@ -13,7 +13,7 @@ from faceproof.datasets.score_formats import KNOWN_COLUMNS, Format, HighIs, Layo
 from faceproof.errors import InputError
 from faceproof.tables.categories import Categories, CategoryColumn, Indices
 from faceproof.tables.numbers import NumberColumn
-from faceproof.tables.read import TextTable, open_table
+from faceproof.tables.read import TableSource, TextTable, open_table
 
 CLASSES = (BONAFIDE, ATTACK, IMPOSTOR)
 # These tools write NaN where they could not score a sample.
@@ -81,12 +81,12 @@ class ScoreSet:
         return {name: self.take(rows) for name, rows in groups.items()}
 
 
-def read_scores(path: Path | str, reading: Reading | None = None) -> list[ScoreSet]:
-    """One set for each detector and model in the file."""
+def read_scores(source: TableSource, reading: Reading | None = None) -> list[ScoreSet]:
+    """One set for each detector and model in a file, or in a pandas, Polars or Arrow table."""
     reading = reading or Reading()
     named = [name for name in (reading.label_column, reading.score_column) if name]
     table, layout = find_layout(
-        open_table(path, [*KNOWN_COLUMNS, *named]),
+        open_table(source, [*KNOWN_COLUMNS, *named]),
         reading.format,
         reading.label_column,
         reading.score_column,
@@ -101,7 +101,7 @@ def read_scores(path: Path | str, reading: Reading | None = None) -> list[ScoreS
         if not (table.header or reading.format) and IMPOSTOR in labels.present():
             log.warning(
                 "%s: rows whose two ids differ are read as impostors; if they are attacks, "
-                "use --format bob-pad", path,
+                "use --format bob-pad", table.path,
             )  # fmt: skip
     is_plain = layout.format is Format.TABLE and IMPOSTOR not in labels.present()
     high_is = HighIs(reading.high_is or (HighIs.ATTACK if is_plain else HighIs.BONAFIDE))

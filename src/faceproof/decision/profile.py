@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError, model_
 
 from faceproof.errors import InputError, validation_message
 from faceproof.files import replacing
-from faceproof.tables.read import text_encoding
+from faceproof.tables.text import read_text
 from faceproof.types import Mode
 
 
@@ -52,10 +52,7 @@ class Profile(BaseModel):
     @classmethod
     def read(cls, path: Path | str) -> "Profile":
         try:
-            data = Path(path).read_bytes()
-            profile = cls.model_validate(tomllib.loads(data.decode(text_encoding(path, data))))
-        except OSError as error:
-            raise InputError(f"cannot read the profile {path}: {error.strerror}") from error
+            profile = cls.model_validate(tomllib.loads(read_text(path)))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path} is not a profile: {error}") from error
         except ValidationError as error:

@@ -9,10 +9,9 @@ from http import HTTPStatus
 from ipaddress import ip_address
 from pathlib import Path
 
-from charset_normalizer import from_path
-
 from faceproof.errors import InputError
 from faceproof.service.messages import Refusal
+from faceproof.tables.text import read_text
 
 KEY_VARIABLE = "FACEPROOF_API_KEY"
 KEY_PATTERN = re.compile(r"[!-~]+")
@@ -21,10 +20,7 @@ KEY_PATTERN = re.compile(r"[!-~]+")
 def read_api_key(file: Path | str | None) -> str | None:
     """The key in `file`, or else in the environment. An empty one is an error, not no key."""
     if file is not None:
-        try:
-            key = str(from_path(file, cp_isolation=["ascii", "utf_8", "utf_16"]).best() or "")
-        except OSError as error:
-            raise InputError(f"cannot read the API key in {file}: {error.strerror}") from error
+        key = read_text(file)
     elif KEY_VARIABLE in os.environ:
         key = os.environ[KEY_VARIABLE]
     else:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from faceproof.tables.read import cell_text
+from faceproof.tables.cells import cell_text
 
 Indices = NDArray[np.intp]
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceproof.errors import InputError
-from faceproof.tables.read import cell_text
+from faceproof.tables.cells import cell_text
 
 # Typographic minus, and the spaces and apostrophes that group thousands.
 TYPOGRAPHY = str.maketrans({"\u2212": "-"} | dict.fromkeys("\xa0\u202f\u2009'\u2019"))

@@ -1,30 +1,32 @@
-"""Tables as spreadsheets and scripts save them, read as text; and CSV that is safe to open."""
+"""Tables as spreadsheets and scripts save them, or as Python holds them, read as text."""
 
 import csv
-import io
+import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
-from unicodedata import normalize
-
-from charset_normalizer import from_bytes
 
 from faceproof.errors import InputError, require_extra
-from faceproof.files import replacing
+from faceproof.tables.cells import cell_text, column_key
+from faceproof.tables.dataframes import DataFrame, is_table, text_rows
+from faceproof.tables.text import as_text, read_bytes
+from faceproof.tables.write import write_csv as write_csv
 
+TableSource = Path | str | DataFrame
 Row = tuple[int, list[str]]  # the line where the row ends, and its cells
 
-DELIMITERS = (",", ";", "\t", "|", " ")
+# What messages call a table that is in memory. Paths in it are relative to the current folder.
+IN_MEMORY = Path("table")
+DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 50
+MAX_HEADER_CHARACTERS = 100_000
 # Small enough that a block's rows stay in the processor's cache.
 BLOCK_ROWS = 2048
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET_SIGNATURE = b"PAR1"
-FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
-PLAIN_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class TextTable:
     path: Path
     header: list[str]
     rows: Iterator[Row]
+    encoding: str = "utf-8"
 
     def find(self, *names: str) -> int | None:
         """The first of these columns that the table has, in any case and spacing."""
@@ -71,82 +74,53 @@ class TextTable:
         return (cells + [""] * width)[:width]
 
 
-def open_table(path: Path | str, known_columns: Collection[str]) -> TextTable:
-    """Open delimited text or Parquet. The header is the early row with most `known_columns`."""
-    path = Path(path)
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+def open_table(source: TableSource, known_columns: Collection[str]) -> TextTable:
+    """Open delimited text, Parquet, or a pandas, Polars or Arrow table.
+
+    In text, the header is the early row with most `known_columns`.
+    """
+    if is_table(source):
+        return _from_dataframe(IN_MEMORY, source)
+    if not isinstance(source, str | os.PathLike):
+        kind = type(source).__name__
+        raise InputError(f"expected a path, or a pandas, Polars or Arrow table; got {kind}")
+    path = Path(source)
+    data = read_bytes(path)
     if data.startswith(PARQUET_SIGNATURE):
-        header, rows = _parquet_rows(path, data)
-        return TextTable(path, header, rows)
+        return _from_dataframe(path, _read_parquet(path, data))
     if data.startswith(WORKBOOK_SIGNATURES):
         raise InputError(f"{path} is a workbook or an archive: save the table as CSV")
-    lines = io.TextIOWrapper(io.BytesIO(data), text_encoding(path, data), newline="")
+    lines = as_text(path, data)
     early = list(islice(lines, HEADER_SEARCH_LINES))
     if not "".join(early).strip():
         raise InputError(f"{path} is empty")
-    start, delimiter = _find_header(early, {column_key(name) for name in known_columns})
-    if delimiter is None:
-        return TextTable(path, [], _bare_rows(chain(early, lines)))
-    rows = _delimited_rows(path, chain(early[start:], lines), delimiter, start)
-    return TextTable(path, [cell_text(name) for name in next(rows)[1]], rows)
+    start = _find_header(early, {column_key(name) for name in known_columns})
+    if start is None:
+        return TextTable(path, [], _bare_rows(chain(early, lines)), lines.encoding)
+    rows = _delimited_rows(path, chain(early[start:], lines), _delimiter(early[start]), start)
+    return TextTable(path, [cell_text(name) for name in next(rows)[1]], rows, lines.encoding)
 
 
-def text_encoding(path: Path | str, data: bytes) -> str:
-    # Our own files are UTF-8 and must never depend on a guess.
-    try:
-        data.isascii() or data.decode("utf-8")
-    except UnicodeDecodeError:
-        if match := from_bytes(data).best():
-            return match.encoding
-        raise InputError(f"{path} is not text: save it as UTF-8") from None
-    return "utf-8-sig"
+def _find_header(lines: list[str], known: set[str]) -> int | None:
+    def rank(index: int) -> tuple[float, int]:
+        line = lines[index][:MAX_HEADER_CHARACTERS]
+        cells = re.split(f"[{DELIMITERS}]", line)
+        if len(cells) > 1:
+            return len(known.intersection(map(column_key, cells))), len(cells)
+        # Words of a title, such as "Score by label", must not outrank a real header.
+        is_header = len(known.intersection(map(column_key, line.split()))) > 1
+        return 1.5 * (is_header and not line.startswith("#")), 0
+
+    best = max(range(len(lines)), key=rank)
+    return best if rank(best)[0] else None
 
 
-def column_key(name: str) -> str:
-    """`Attack Type`, `attack-type` and `attack_type` are one column."""
-    return re.sub(r"[\W_]+", "", normalize("NFKC", name).casefold()) or name
+def _delimiter(header: str) -> str:
+    """From the header alone: in the rows, decimal commas would compete."""
+    from clevercsv import Detector
 
-
-def cell_text(cell: str) -> str:
-    """A raw cell without its padding, or without the guard that `inert` gave it."""
-    return cell[1:] if cell.startswith("'") and _needs_guard(cell) else cell.strip()
-
-
-def inert(value: object) -> str:
-    """A cell that no spreadsheet runs as a formula, and that `cell_text` restores."""
-    text = "" if value is None else str(value)
-    return f"'{text}" if _needs_guard(text) else text
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Stream `rows` to a CSV file that appears only once it is whole."""
-    with replacing(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(inert, row) for row in chain([header], rows))
-
-
-def _needs_guard(text: str) -> bool:
-    core = text.lstrip("'")
-    is_formula = core.startswith(FORMULA_STARTS) and not PLAIN_NUMBER.fullmatch(core)
-    return is_formula or core != core.strip()
-
-
-def _find_header(lines: list[str], known: set[str]) -> tuple[int, str | None]:
-    best: tuple[int, str | None] = (0, None)
-    most = (0, 0)
-    for index, line in enumerate(lines):
-        for delimiter in DELIMITERS:
-            cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
-            hits = len(known.intersection(map(column_key, cells)))
-            # Words of a title, such as "Score by label", must not outrank a real header.
-            if delimiter == " " and (hits < 2 or most[0] >= 2 or line.startswith("#")):
-                continue
-            rank = (min(hits, 2) if delimiter == " " else hits, len(cells) * (delimiter != " "))
-            if hits and len(cells) > 1 and rank > most:
-                best, most = (index, delimiter), rank
-    return best
+    dialect = Detector().detect(header[:MAX_HEADER_CHARACTERS], delimiters=list(DELIMITERS))
+    return (dialect and dialect.delimiter) or " "
 
 
 def _delimited_rows(path: Path, lines: Iterable[str], delimiter: str, start: int) -> Iterator[Row]:
@@ -177,20 +151,17 @@ def _bare_rows(lines: Iterable[str]) -> Iterator[Row]:
             yield number, cells
 
 
-def _parquet_rows(path: Path, data: bytes) -> tuple[list[str], Iterator[Row]]:
+def _from_dataframe(path: Path, table: DataFrame) -> TextTable:
+    header, rows = text_rows(table)
+    return TextTable(path, header, enumerate(rows, start=1))
+
+
+def _read_parquet(path: Path, data: bytes) -> DataFrame:
     require_extra("parquet", "pyarrow")
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        table = pq.read_table(pa.BufferReader(data))
+        return pq.read_table(pa.BufferReader(data))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is a damaged Parquet file: {error}") from error
-
-    def rows() -> Iterator[list[str]]:
-        for batch in table.to_batches(BLOCK_ROWS):
-            columns = [column.to_pylist() for column in batch.columns]
-            for values in zip(*columns, strict=True):
-                yield list(map(inert, values))
-
-    return table.column_names, enumerate(rows(), start=1)

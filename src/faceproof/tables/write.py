@@ -1,12 +1,21 @@
 """Result tables, streamed to CSV or Parquet."""
 
+import csv
 from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from faceproof.files import replacing
-from faceproof.tables.read import BLOCK_ROWS, write_csv
+from faceproof.tables.cells import escape_formula
+
+PARQUET_BATCH_ROWS = 2048
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Stream `rows` to a CSV file that appears only once it is whole."""
+    with replacing(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(map(escape_formula, row) for row in chain([header], rows))
 
 
 def write_table(
@@ -22,7 +31,7 @@ def write_table(
 
     schema = pa.schema((name, pa.float64() if name in numbers else pa.string()) for name in header)
     with replacing(path) as temporary, pq.ParquetWriter(temporary, schema) as writer:
-        while block := list(islice(valid, BLOCK_ROWS)):
+        while block := list(islice(valid, PARQUET_BATCH_ROWS)):
             writer.write_batch(pa.record_batch(list(zip(*block, strict=True)), schema=schema))
 
 

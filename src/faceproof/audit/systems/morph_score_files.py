@@ -8,7 +8,7 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from faceproof.audit.systems.morph_rates import MorphScores
 from faceproof.errors import InputError, validation_message
 from faceproof.tables.numbers import NumberColumn
-from faceproof.tables.read import text_encoding
+from faceproof.tables.text import read_text
 from faceproof.types import Floats
 
 INFO_NAME = "FRS_Info.json"
@@ -19,7 +19,7 @@ def read_morph_scores(folder: Path) -> list[MorphScores]:
     """`FRS_Info.json` gives each system's threshold and whether its `NAME.txt` has similarities."""
     fault = f'{folder / INFO_NAME} must be like {{"NAME": [threshold, is_similarity]}}'
     try:
-        info = INFO.validate_json(_read_text(folder / INFO_NAME))
+        info = INFO.validate_json(read_text(folder / INFO_NAME))
     except ValidationError as error:
         raise InputError(f"{fault}: {validation_message(error)}") from error
     if not info:
@@ -41,19 +41,11 @@ def read_morph_scores(folder: Path) -> list[MorphScores]:
     return systems
 
 
-def _read_text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    return data.decode(text_encoding(path, data)).removeprefix("\ufeff")
-
-
 def _read_system(path: Path) -> dict[tuple[str, str], Floats]:
     """Each line is a morph, a contributor, and one score an attempt; `nan` is a failed one."""
     numbers = NumberColumn(path, "score", nan_is_empty=True)
     counts: dict[tuple[str, str], int] = {}
-    for number, line in enumerate(_read_text(path).splitlines(), start=1):
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
         cells = [
             cell.strip() for cell in line.strip().split("\t" if "\t" in line.strip() else None)
         ]
