@@ -19,6 +19,18 @@ class Code(StrEnum):
     NO_FACE = "no_face"
     FACE_TOO_SMALL = "face_too_small"
     TOO_DARK = "too_dark"
+    TOO_BRIGHT = "too_bright"
+    LOW_CONTRAST = "low_contrast"
+    FACE_CROPPED = "face_cropped"
+    HEAD_TURNED = "head_turned"
+    TOO_NOISY = "too_noisy"
+    PIXELATED = "pixelated"
+    EYES_COVERED = "eyes_covered"
+    MOUTH_COVERED = "mouth_covered"
+    FACE_COVERED = "face_covered"
+    BLURRED = "blurred"
+    NOT_A_PHOTOGRAPH = "not_a_photograph"
+    TOO_COMPRESSED = "too_compressed"
 
     # With `inconclusive`: the capture.
     UNCERTAIN = "uncertain"

@@ -149,7 +149,7 @@ class QualityMeasure:
     name: str
     value: float
     passed: bool
-    code: str
+    code: Code
     retake: str
 
 

@@ -6,12 +6,12 @@ The names are the standard's where it has one. The values are this package's own
 from dataclasses import astuple
 
 from faceproof.faces.pose import head_pose
-from faceproof.faces.quality.limits import LIMITS, QUALITY_CODES
+from faceproof.faces.quality.limits import LIMITS, RETAKE
 from faceproof.faces.quality.patch import FacePatch
 from faceproof.faces.scene import Scene
 from faceproof.types import Face, Kind, QualityMeasure
 
-__all__ = ["QUALITY_CODES", "QUALITY_SETTINGS", "measure_quality"]
+__all__ = ["QUALITY_SETTINGS", "measure_quality"]
 
 # Raise this when something is measured differently.
 REVISION = 1
@@ -32,7 +32,7 @@ def measure_quality(scene: Scene, face: Face, kind: Kind) -> tuple[QualityMeasur
             round(values[limit.name], 4),
             limit.passes(values[limit.name], kind),
             limit.code,
-            QUALITY_CODES[limit.code],
+            RETAKE[limit.code],
         )
         for limit in LIMITS
     )

@@ -14,6 +14,7 @@ from faceproof.detectors.presentation.cues.border import face_span, measure_bord
 from faceproof.detectors.presentation.cues.cue import Cue
 from faceproof.detectors.presentation.face_depth import sample_region
 from faceproof.faces.crop import Region, crop
+from faceproof.faces.ghost import is_ghost_image
 from faceproof.faces.scene import Scene, person_mask
 from faceproof.types import Face, Floats, Overlay, Pixels
 
@@ -40,7 +41,6 @@ WINDOW = np.array([-2.5, -3.0, 2.5, 2.0])
 # Shading changes lightness much more than hue.
 LAB_WEIGHTS = np.array([0.3, 1, 1], np.float32)
 SAME_COLOUR, OTHER_COLOUR = 3.0, 8.0
-GHOST_LIKENESS = 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def measure_placement(scene: Scene, face: Face) -> Placement:
     window = np.clip(np.tile(face.centre, 2) + WINDOW * span, 0, size * 2)
     out_of_view = 1 - float(np.prod((window[2:] - window[:2]) / (WINDOW[2:] - WINDOW[:2]) / span))
     # A passport crop has no room for a torso around the face, so it needs no segmenting.
-    if _body_around(in_view) < 0.7 or _is_ghost(scene, face):
+    if _body_around(in_view) < 0.7 or is_ghost_image(scene, face):
         return Placement(0.0, out_of_view)
     region = Region(*face.centre, SPAN * span)
     left, top, right, bottom = window.astype(int).tolist()
@@ -108,21 +108,3 @@ def _own_body(pixels: Pixels, person: Floats, in_view: NDArray[np.bool_]) -> flo
         for side in (-1, 1)
     )
     return float(off_centre + chest + shoulders)
-
-
-def _is_ghost(scene: Scene, face: Face) -> bool:
-    """Whether this is a smaller copy of the main photo, which passports print over its shoulder."""
-    main = scene.faces[0]
-    if face is main:
-        return False
-    details = []
-    for each in (main, face):
-        # Unlike the box, the mesh's mean and spread are steady on a faint copy.
-        points = each.mesh[:, :2]
-        x, y = points.mean(0)
-        region = Region(x, y, 3.3 * float(np.hypot(*points.std(0))), each.roll)
-        grey = cv2.cvtColor(crop(scene.capture.rgb, region, 48), cv2.COLOR_RGB2GRAY)
-        grey = grey.astype(np.float32)
-        details.append(cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 2.5))
-    match = cv2.matchTemplate(details[0], details[1][2:-2, 2:-2], cv2.TM_CCOEFF_NORMED)
-    return bool(match.max() > GHOST_LIKENESS)
