@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from faceproof.datasets.manifest import read_manifest
 from faceproof.errors import FaceproofError, InputError
 from faceproof.media.images import read_image, write_image
 from faceproof.synth import morphs
-from faceproof.synth.morph_sets.smdd.plan import FEWEST_FACES, make_plan
+from faceproof.synth.morph_sets.smdd.plan import FEWEST_FACES, make_plan, spare_pairs
 from faceproof.synth.sources.origins import Generated
 from faceproof.synth.sources.portraits import Portrait
 
@@ -93,6 +94,20 @@ def test_a_set_has_its_pictures_lists_and_card(whole):
     card = (whole / "data_card.md").read_text()
     assert "Licence: not stated" in card and "consent" in card
     assert (whole / "contact_sheet.jpg").is_file()
+
+
+def test_every_split_of_the_smallest_set_has_morphs(whole):
+    morphed = {s.get("split") for s in read_manifest(whole / "manifest.csv") if s.is_attack}
+    assert morphed == {"train", "val", "test"}
+
+
+def test_spare_pairs_are_new_and_stay_among_their_splits_sources():
+    plan = make_plan(np.random.default_rng(0).random(400), seed=0)
+    sources = {pick.face for pick in plan.picks if pick.split == "val" and pick.role != "bonafide"}
+    pairs = [pair for pair in plan.pairs if pair.split == "val"] + spare_pairs(plan, "val", 0)
+    assert sorted(tuple(sorted((pair.key, pair.partner))) for pair in pairs) == list(
+        combinations(sorted(sources), 2)
+    )
 
 
 def test_a_killed_run_resumes_on_more_workers_to_the_same_set(source, whole, tmp_path):

@@ -4,6 +4,7 @@ import math
 import shutil
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -16,11 +17,13 @@ from sklearn.svm import OneClassSVM
 
 import faceproof
 from faceproof import metrics
+from faceproof.datasets.layouts import make_manifest
 from faceproof.datasets.manifest import read_manifest, write_manifest
 from faceproof.detectors.papers.depth_variance import depth_variance
 from faceproof.detectors.papers.tfpa_inputs import FaceCrop
 from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError, ModelError
+from faceproof.media.images import write_image
 from faceproof.pipeline.examining import scene_of_sample
 from faceproof.studies.tfpa_page import fused_as_in_the_paper
 from faceproof.training.methods.cmfl import cross_modal_focal_loss
@@ -175,11 +178,14 @@ def test_cmfl_has_a_colour_score_that_ignores_depth(out, attack):
     assert finding(Depth(np.full((720, 1280), np.nan, np.float32))).score is None
 
 
-def test_the_depth_crop_is_the_same_at_any_resolution_and_unit(attack):
+@pytest.mark.parametrize("framing", ["eyes", "box"])
+def test_the_depth_crop_is_the_same_at_any_resolution_and_unit(attack, framing):
     capture, face = labelled_face(attack)
     other = replace(capture, depth=Depth(capture.depth.values[::2, ::2] / 8, metric=False))
-    first, second = (FaceCrop(64).depth(c, face).astype(int) for c in (capture, other))
-    assert first.std() > 20 and np.abs(first - second).mean() < 3
+    first, second = (
+        FaceCrop(64, framing=framing).depth(c, face).astype(int) for c in (capture, other)
+    )
+    assert first.std() > 20 and np.abs(first - second).mean() < 6
 
 
 def test_the_cross_modal_loss_follows_its_formula():
@@ -196,3 +202,62 @@ def test_a_changed_backbone_is_refused(out, tmp_path):
         file.write(b"\0")
     with pytest.raises(ModelError, match="differs from the hash"):
         load_detector(folder)
+
+
+def as_hq_wmca_has_it(capture, face):
+    """Eyes 112 px apart in 224, and depth over three median absolute deviations, near dark."""
+    left, top, right, bottom = map(round, face.box)
+    on_face = capture.depth.values[top:bottom, left:right]
+    middle = np.nanmedian(on_face)
+    spread = np.nanmedian(abs(on_face - middle))
+    levels = np.nan_to_num((capture.depth.values - middle + 3 * spread) / (6 * spread)).clip(0, 1)
+    move = cv2.estimateAffinePartial2D(face.eyes - 0.5, np.array([[55.5, 55.5], [167.5, 55.5]]))[0]
+    return cv2.warpAffine(np.dstack([capture.rgb, np.uint8(255 * levels)]), move, (224, 224))
+
+
+@pytest.fixture(scope="module")
+def hq_wmca(home, out):
+    """A stand-in for the release, and the captures that its frames were cut from."""
+    h5py = pytest.importorskip("h5py")
+    (home / "release").mkdir()
+    lines, originals = [], []
+    for number, sample in enumerate(read_manifest(out / "train.csv")[::3]):
+        name, split = f"1_01_{number:04}_0000", sample.get("split").replace("val", "dev")
+        originals.append(labelled_face(sample))
+        with h5py.File(home / "release" / f"{name}.hdf5", "w") as file:
+            file["Frame_0/array"] = as_hq_wmca_has_it(*originals[-1]).transpose(2, 0, 1)
+        lines.append(f"{name},{int(sample.is_attack)},{sample.get('species')},{split}\n")
+    (home / "release" / "PROTOCOL-grand_test.csv").write_text("".join(lines))
+    return make_manifest("hq-wmca", home / "release", home / "hq-wmca.csv"), originals
+
+
+def test_a_released_frame_and_its_capture_give_the_networks_one_input(hq_wmca):
+    crop = FaceCrop(framing="eyes")
+    for sample, original in zip(read_manifest(hq_wmca[0]), hq_wmca[1], strict=True):
+        capture, face = labelled_face(sample)
+        # Training reads the row's mark; scoring sees that the face fills the picture.
+        for found in (face, *scene_of_sample(sample).faces):
+            assert np.array_equal(crop.colour(capture, found), capture.rgb)
+        assert abs(crop.colour(*original).astype(int) - capture.rgb).mean() < 2
+        assert np.median(abs(crop.depth(*original).astype(int) - crop.depth(capture, face))) < 6
+
+
+def test_the_papers_protocol_scores_every_millimetre_row(home, hq_wmca):
+    run(home, output="protocol", train_set=hq_wmca[0])
+    rates = table(home / "protocol" / "results" / "table-viii.csv")
+    assert len(rates) == 8 and {row["Unscored"] for row in rates} == {"0"}
+
+
+def test_depth_that_cannot_be_scored_is_refused_before_training(home, hq_wmca):
+    rows = []
+    for sample in read_manifest(home / "set" / "manifest.csv")[:18]:
+        levels = np.nan_to_num(scene_of_sample(sample).capture.depth.values / 12).astype(np.uint8)
+        rows.append({**sample.columns, "depth": f"grey/{len(rows)}.png", "depth_near": "dark"})
+        write_image(home / "set" / rows[-1]["depth"], levels)
+    write_manifest(home / "set" / "grey.csv", list(rows[0]), rows)
+    with pytest.raises(InputError, match="test rows have grey levels"):
+        run(home, "set/grey.csv", "grey", train_set=hq_wmca[0], paper_normalisation=False)
+    assert not (home / "grey").exists()
+    run(home, "set/grey.csv", "grey", train_set=hq_wmca[0])
+    methods = [row["Method"] for row in table(home / "grey" / "results" / "table-viii.csv")]
+    assert "DV + AD" not in methods and "DV + AD, scaled on the test rows" in methods

@@ -28,6 +28,8 @@ LABELS = {"0": BONAFIDE, "1": ATTACK}
 CLIENT_FIELD = 2
 # The older WMCA's four channels are grey, depth, infrared and heat.
 WMCA_SHAPE = (4, 128, 128)
+# The release's frames are framed by the eyes at this size.
+RELEASE_SIZE_PX = (224, 224)
 
 
 def read_hq_wmca(source: Path) -> list[Row]:
@@ -98,11 +100,13 @@ def _unpack(clip: Path, folder: Path) -> list[Row]:
     rows: list[Row] = []
     for number, frame in _read_clip(clip).items():
         rows.append({"path": folder / f"{number}.png"})
+        if frame.shape[1:] == RELEASE_SIZE_PX:
+            rows[-1]["framing"] = "eyes"
         write_image(rows[-1]["path"], frame[:3].transpose(1, 2, 0))
         if len(frame) == 4:
-            # The release scales each face's distances into 8 bits.
+            # The release scales each face's distances into 8 bits. Its 255 is far, not a hole.
             rows[-1] |= {"depth": folder / f"{number}_depth.png", "depth_near": "dark"}
-            write_image(rows[-1]["depth"], frame[3])
+            write_image(rows[-1]["depth"], np.minimum(frame[3], 254))
     return rows
 
 

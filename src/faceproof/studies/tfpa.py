@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from faceproof.arguments import File
 from faceproof.datasets.layouts import relative
 from faceproof.datasets.manifest import FILE_COLUMNS, Sample, read_manifest, write_manifest
 from faceproof.datasets.provenance import sources_of_samples
 from faceproof.datasets.scores import read_scores
+from faceproof.detectors.papers.tfpa_inputs import MILLIMETRES, depth_unit
 from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError
 from faceproof.jobs.journal import claim_folder
@@ -15,13 +18,16 @@ from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
 from faceproof.report import Report
 from faceproof.studies.tfpa_page import COLOUR_SCORES, DEFAULT_SCORES, PAPERS_SCORES, study_page
+from faceproof.training.methods.tfpa_samples import labelled_face
 from faceproof.training.recipe import Recipe, read_recipe
 from faceproof.training.trainer import train
 
 log = logging.getLogger(__name__)
 
-LEARNT = ("cmfl", "vit", "anomaly", "dv-ad-fusion")
-File = Path | str
+FUSION = "dv-ad-fusion"
+LEARNT = ("cmfl", "vit", "anomaly", FUSION)
+# So many rows of each part are opened to learn their depth's unit, before any training.
+INSPECTED_ROWS = 16
 
 
 def study_tshirts(
@@ -45,7 +51,9 @@ def study_tshirts(
     tshirts = _tshirt_species(tested)
     training = _training_rows(read_manifest(train_set) if train_set else samples, tested, tshirts)
     chosen = _recipes(recipes)
-    models = {method: output / "models" / method for method in LEARNT}
+    if not _fusion_can_be_trained(training, tested, paper_normalisation):
+        del chosen[FUSION]
+    models = {method: output / "models" / method for method in chosen}
     for method, recipe in chosen.items():
         claim_folder(models[method], CARD_NAME, [recipe.for_card(), [s.identity for s in training]])
     claim_folder(output / "scores", PAPERS_SCORES, [s.identity for s in tested])
@@ -114,6 +122,43 @@ def _training_rows(
     if len(training) < len(usable):
         log.warning("Left out %d training rows of tested people", len(usable) - len(training))
     return training
+
+
+def _fusion_can_be_trained(
+    training: Sequence[Sample], tested: Sequence[Sample], paper_normalisation: bool
+) -> bool:
+    """Refuses depth that would leave a method without scores after hours of training."""
+    if not any(sample.get("depth") for sample in training):
+        raise InputError("the training rows have no depth, which cmfl learns from")
+    learnt, needed = _depth_units(training) or {MILLIMETRES}, _depth_units(tested)
+    if len(needed) != 1:
+        found = " and ".join(sorted(needed)) or "none that can be used"
+        raise InputError(
+            f"the test rows need depth over the face in one unit, and have {found}: give 16-bit "
+            "millimetres, or 8-bit depth of whole pictures with a `depth_near` column"
+        )
+    if learnt == needed:
+        return True
+    fault = (
+        f"{FUSION} would be scaled for depth in {' and '.join(sorted(learnt))}, but the test rows "
+        f"have {needed.pop()}"
+    )
+    if not paper_normalisation:
+        raise InputError(
+            f"{fault}: train on depth like theirs, or give --paper-normalisation, which scales the "
+            "fusion on the test rows"
+        )
+    log.warning("%s: the table has only the fusion that is scaled on them", fault)
+    return False
+
+
+def _depth_units(samples: Sequence[Sample]) -> set[str]:
+    with_depth = [sample for sample in samples if sample.get("depth")]
+    units = set()
+    for sample in with_depth[:: max(1, len(with_depth) // INSPECTED_ROWS)]:
+        with suppress(InputError):
+            units.add(depth_unit(*labelled_face(sample)))
+    return {unit for unit in units if unit}
 
 
 def _recipes(sources: Sequence[File]) -> dict[str, Recipe]:

@@ -35,10 +35,10 @@ def study_page(
     """`tshirts` are the species that Table VIII counts, in lower case."""
     files = {name for name, _ in METHODS.values()}
     read = {(name, rows.detector): rows for name in files for rows in read_scores(scores / name)}
-    results = {method: read[source] for method, source in METHODS.items()}
+    results = {method: read[source] for method, source in METHODS.items() if source in read}
     if paper_normalisation:
         fused = fused_as_in_the_paper(results["DV"].scores, results["AD"].scores)
-        results[PAPERS_FUSION] = replace(results["DV + AD"], scores=fused)
+        results[PAPERS_FUSION] = replace(results["DV"], scores=fused)
 
     rates: list[list[Cell]] = []
     by_species: list[list[Cell]] = []

@@ -1,4 +1,7 @@
-"""The T-shirt paper's anomaly detector: a linear one-class SVM on a frozen ViT's features."""
+"""Anomaly detection (AD): a linear one-class SVM on a frozen ViT's features.
+
+Ibsen et al., "Attacking Face Recognition with T-shirts", section V-A.
+"""
 
 from faceproof.detectors.papers.vit import VitDetector
 

@@ -1,4 +1,7 @@
-"""The T-shirt paper's CMFL (George and Marcel): a colour stream, a depth stream, three heads."""
+"""CMFL: a colour stream, a depth stream and three heads.
+
+George and Marcel, "Cross Modal Focal Loss for RGBD Face Anti-Spoofing", CVPR 2021.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""The T-shirt paper's depth variance (Ibsen et al., section V), kept as the baseline."""
+"""Depth variance (DV), the baseline that needs no training.
+
+Ibsen et al., "Attacking Face Recognition with T-shirts", section V-A.
+"""
 
 from types import MappingProxyType
 
@@ -9,8 +12,8 @@ from faceproof.faces.scene import Scene
 from faceproof.media.captures import covers_picture
 from faceproof.types import Capture, Face, Family, Finding, Mode
 
-# The paper gives no threshold. This is two thirds of a frontal mesh's deviation, in millimetres.
-FLAT_BELOW = 12.0
+# The paper gives no threshold. This is two thirds of a frontal mesh's deviation.
+FLAT_BELOW_MM = 12.0
 NO_DEPTH = "there is no registered depth over the face; retake with depth aligned to the picture"
 
 
@@ -37,7 +40,7 @@ class DepthVariance(Detector):
     name = "depth-variance"
     family = Family.PRESENTATION
     model = "depth-variance-1"
-    thresholds = MappingProxyType({Mode.DEPTH: -FLAT_BELOW})
+    thresholds = MappingProxyType({Mode.DEPTH: -FLAT_BELOW_MM})
 
     def mode_for(self, scene: Scene) -> Mode:
         return Mode.DEPTH

@@ -1,4 +1,8 @@
-"""The SMDD paper's detectors: Inception-MAD, MixFaceNet-MAD and PW-MAD, on its MTCNN crop."""
+"""Inception-MAD, MixFaceNet-MAD and PW-MAD, on their MTCNN crop.
+
+Damer et al., "Privacy-friendly Synthetic Data for the Development of Face Morphing Attack
+Detectors" (SMDD), 2022, section 5.1.
+"""
 
 from dataclasses import dataclass
 
@@ -13,8 +17,8 @@ from faceproof.models.folder import ModelFolder
 from faceproof.types import Face, Finding, Mode, Pixels
 
 # The authors look for faces from 64 pixels; MorGAN's whole pictures are no larger than that.
-SMALLEST_FACE = 64
-SMALLEST_FACE_IN_A_THUMBNAIL = 20
+SMALLEST_FACE_PX = 64
+THUMBNAIL_FACE_PX = 20
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class PaperCrop:
 
     def __call__(self, rgb: Pixels) -> Pixels:
         height, width = rgb.shape[:2]
-        smallest = np.clip(min(height, width) // 4, SMALLEST_FACE_IN_A_THUMBNAIL, SMALLEST_FACE)
+        smallest = np.clip(min(height, width) // 4, THUMBNAIL_FACE_PX, SMALLEST_FACE_PX)
         boxes, _, _ = mtcnn.detect(rgb, int(smallest))
         if not len(boxes):
             raise InputError("MTCNN found no face")

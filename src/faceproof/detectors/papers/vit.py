@@ -1,4 +1,8 @@
-"""The T-shirt paper's ViT (George and Marcel): a frozen ViT-B/16 with one trained output."""
+"""ViT: a frozen ViT-B/16 with one trained output.
+
+George and Marcel's method, as used by Ibsen et al., "Attacking Face Recognition with T-shirts",
+section V-A.
+"""
 
 from faceproof.detectors.base import FolderDetector
 from faceproof.detectors.papers.tfpa_inputs import BACKBONE_FILE, load_backbone
@@ -15,7 +19,8 @@ class VitDetector(FolderDetector):
     def __init__(self, folder: ModelFolder) -> None:
         super().__init__(folder)
         pin = folder.card.preprocessing["backbone_sha256"]
-        self.backbone = load_backbone(folder.path / BACKBONE_FILE, pin)
+        framing = folder.card.preprocessing.get("framing", "box")
+        self.backbone = load_backbone(folder.path / BACKBONE_FILE, pin, framing)
         self.head = folder.network()
 
     def examine(self, scene: Scene, face: Face) -> Finding:

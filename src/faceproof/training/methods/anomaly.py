@@ -10,13 +10,17 @@ from pydantic import Field
 from sklearn.svm import OneClassSVM
 from torch import Tensor, nn
 
-from faceproof.detectors.papers.fusion import DEPTH_UNITS
+from faceproof.detectors.papers.depth_variance import FLAT_BELOW_MM
+from faceproof.detectors.papers.tfpa_inputs import GREY_LEVELS, MILLIMETRES
 from faceproof.errors import InputError
 from faceproof.training.cache import CachedSet
 from faceproof.training.methods.vit import BackboneOptions, FrozenBackboneMethod, LinearHead
 from faceproof.types import Mode
 
 log = logging.getLogger(__name__)
+
+# From a plane to a turned head: what depth variance is scaled by where no samples can say.
+DEVIATION_RANGE_MM = (0.0, 30.0)
 
 
 class SvmOptions(BackboneOptions):
@@ -39,7 +43,7 @@ class AnomalyMethod(FrozenBackboneMethod):
         return head
 
 
-class Fusion(nn.Module):
+class ScoreFusion(nn.Module):
     """Gives the fused score, then the anomaly score. `fit_ranges` comes first."""
 
     def __init__(self, anomaly: nn.Module) -> None:
@@ -68,12 +72,20 @@ class FusionMethod(AnomalyMethod):
 
     def fit(self, train: CachedSet, validation: CachedSet, work: Path) -> nn.Module:
         # The SVM also learns from bona fide samples that have no depth.
-        fusion = Fusion(super().fit(train, validation, work))
-        units = _keep_those_with_depth(train) | _keep_those_with_depth(validation)
-        if len(units) > 1:
-            raise InputError("the samples mix depth in millimetres and in grey levels: use one")
-        self.unit = units.pop()
-        fusion.fit_ranges(*(torch.tensor(train.arrays[name][train.rows]) for name in self.inputs))
+        fusion = ScoreFusion(super().fit(train, validation, work))
+        if np.isfinite(train.arrays["deviation"][train.rows]).any():
+            units = _keep_those_with_depth(train) | _keep_those_with_depth(validation)
+            if len(units) > 1:
+                raise InputError("the samples mix depth in millimetres and in grey levels: use one")
+            self.unit, deviations = units.pop(), train.arrays["deviation"][train.rows]
+        else:
+            log.info("No training sample has depth with a unit: the model will take millimetres")
+            self.unit, deviations = MILLIMETRES, np.resize(DEVIATION_RANGE_MM, len(train))
+            # So the threshold is the mean of the anomaly score's and `depth-variance`'s own.
+            shape = validation.arrays["deviation"].shape
+            validation.arrays["deviation"] = np.full(shape, FLAT_BELOW_MM, np.float32)
+        features = train.arrays["features"][train.rows]
+        fusion.fit_ranges(torch.tensor(features), torch.tensor(deviations, dtype=torch.float32))
         self.ranges = torch.stack([fusion.lowest, fusion.highest], dim=1).tolist()
         return fusion
 
@@ -91,4 +103,4 @@ def _keep_those_with_depth(samples: CachedSet) -> set[str]:
     if not usable.all():
         log.warning("%d of %d samples have no depth over the face", (~usable).sum(), len(usable))
     samples.rows, samples.labels = samples.rows[usable], samples.labels[usable]
-    return {DEPTH_UNITS[metric] for metric in samples.arrays["metric"][samples.rows].tolist()}
+    return {GREY_LEVELS if grey else MILLIMETRES for grey in samples.arrays["grey"][samples.rows]}

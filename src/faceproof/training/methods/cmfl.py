@@ -20,8 +20,7 @@ from faceproof.types import Family, Mode
 
 # A DenseNet up to its second transition: 384 features for DenseNet-161.
 DENSENET_LAYERS = 7
-FOCUS = 3
-IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+FOCAL_EXPONENT = 3
 
 
 class CmflOptions(Section):
@@ -41,10 +40,9 @@ class TwoStreams(nn.Module):
         self.colour_head, self.depth_head = nn.Linear(width, 1), nn.Linear(width, 1)
 
     def forward(self, pixels: Tensor, depth: Tensor) -> tuple[Tensor, ...]:
-        mean, deviation = torch.tensor([IMAGENET_MEAN, IMAGENET_DEVIATION], device=pixels.device)
-        seen = self.colour(((pixels.float() / 255 - mean) / deviation).permute(0, 3, 1, 2))
-        felt = self.depth((depth[:, None].float() / 255 - mean.mean()) / deviation.mean())
-        seen, felt = seen.mean((2, 3)), felt.mean((2, 3))
+        # As in the authors' code: pixels from 0 to 1, and a sigmoid on the pooled features.
+        seen = self.colour(pixels.permute(0, 3, 1, 2).float() / 255).mean((2, 3)).sigmoid()
+        felt = self.depth(depth[:, None].float() / 255).mean((2, 3)).sigmoid()
         joint = self.joint_head(torch.cat([seen, felt], dim=1))
         return joint[:, 0], self.colour_head(seen)[:, 0], self.depth_head(felt)[:, 0]
 
@@ -54,7 +52,7 @@ def cross_modal_focal_loss(own: Tensor, other: Tensor, labels: Tensor) -> Tensor
     log_p, log_q = (functional.logsigmoid(logits * (2 * labels - 1)) for logits in (own, other))
     p, q = log_p.exp(), log_q.exp()
     agreement = q * 2 * p * q / (p + q + 1e-8)
-    return -((1 - agreement) ** FOCUS * log_p).mean()
+    return -((1 - agreement) ** FOCAL_EXPONENT * log_p).mean()
 
 
 class CmflMethod(GradientMethod):
@@ -68,7 +66,7 @@ class CmflMethod(GradientMethod):
         self.options = validated(CmflOptions, recipe.options, f"{recipe.name}: options")
         if not timm.is_model(self.options.trunk):
             raise InputError(f"{recipe.name}: timm has no DenseNet called {self.options.trunk}")
-        self.crop = FaceCrop(self.options.size)
+        self.crop = FaceCrop(self.options.size, framing="eyes")
 
     @property
     def preparer(self) -> Preparer:
@@ -106,4 +104,7 @@ class CmflMethod(GradientMethod):
                 f"cannot load the weights of {name} ({error}). In the recipe's [options], name "
                 "another `trunk` or set `pretrained = false`"
             ) from error
+        if self.options.pretrained:
+            # For one channel timm adds the three colours' filters, where the authors average them.
+            densenet.features.conv0.weight.data *= channels / 3
         return densenet.features[:DENSENET_LAYERS]

@@ -36,7 +36,7 @@ class PwMadOptions(CropOptions):
     weights: FilePath | None = None
 
 
-class Classifier(nn.Module):
+class BinaryClassifier(nn.Module):
     """From NHWC crops to the log-odds of an attack. `body` gives two logits."""
 
     def __init__(self, body: nn.Module) -> None:
@@ -113,7 +113,7 @@ class SmddMethod(GradientMethod):
 
 class InceptionMethod(SmddMethod):
     def network(self) -> nn.Module:
-        return Classifier(timm.create_model("inception_v3", num_classes=2))
+        return BinaryClassifier(timm.create_model("inception_v3", num_classes=2))
 
 
 class MixFaceNetMethod(SmddMethod):
@@ -138,7 +138,7 @@ class MixFaceNetMethod(SmddMethod):
             nn.BatchNorm1d(EMBEDDING_SIZE),
             nn.Linear(EMBEDDING_SIZE, 2),
         )
-        return Classifier(body)
+        return BinaryClassifier(body)
 
 
 class PwMadMethod(SmddMethod):

@@ -56,7 +56,7 @@ class FrozenBackboneMethod(Method):
 
     @property
     def preprocessing(self) -> dict[str, Any]:
-        return {"backbone_sha256": self.features.pin}
+        return {"backbone_sha256": self.features.pin, "framing": self.features.framing}
 
     def finish_export(self, onnx_file: Path, validation: CachedSet) -> None:
         with replacing(onnx_file.with_name(BACKBONE_FILE)) as temporary:

@@ -24,10 +24,13 @@ from faceproof.synth.morph_sets.morphing import warp_to
 from faceproof.synth.morph_sets.smdd.artefacts import artefact_in
 from faceproof.synth.morph_sets.smdd.plan import (
     BONAFIDE_ROLE,
+    FEWEST_MORPHS,
     Pair,
     Pick,
+    Plan,
     make_plan,
     require_enough,
+    spare_pairs,
 )
 from faceproof.synth.sources.generator import GENERATOR_SOURCE
 from faceproof.synth.sources.origins import Generated, Origin, stored_faces
@@ -147,12 +150,30 @@ def smdd_morphs(
             for pick, row in zip(plan.picks, kept(), strict=True)
             if "points" in row
         }
-        items = [(pair, points[pair.key], points[pair.partner]) for pair in plan.pairs]
-        pairs = run_over(output, "morphs", items, stages.morph, workers)
+        pairs = _morph_pairs(stages, plan, points, seed, workers)
 
         _write_lists(output, chosen, quality, pairs)
         description.summary += f"\n\n{_counts_table(plan.picks, pairs)}"
         return finish_set(output, description, partial(_samples, plan.picks, pairs))
+
+
+def _morph_pairs(
+    stages: SmddStages, plan: Plan, points: dict[int, Floats], seed: int, workers: int | None
+) -> Rows:
+    """The planned pairs and, in a small set, spare ones: the filter may drop all of a key's."""
+
+    def morph(stage: str, pairs: Sequence[Pair]) -> Rows:
+        items = [(pair, points[pair.key], points[pair.partner]) for pair in pairs]
+        return run_over(stages.folder, stage, items, stages.morph, workers)
+
+    planned = morph("morphs", plan.pairs)
+    kept = Counter(row["split"] for row in planned() if row["status"] == KEPT)
+    splits = dict.fromkeys(pick.split for pick in plan.picks)
+    spares = [p for s in splits if kept[s] < FEWEST_MORPHS for p in spare_pairs(plan, s, seed)]
+    if not spares:
+        return planned
+    added = morph("spare-morphs", spares)
+    return lambda: chain(planned(), added())
 
 
 def _checked_settings(stages: SmddStages) -> Row:

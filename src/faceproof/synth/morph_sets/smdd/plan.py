@@ -1,6 +1,7 @@
 """Which face goes where: the splits, the bona fide faces and the pairs to morph."""
 
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
@@ -14,6 +15,8 @@ VALIDATION_SHARE = 0.1
 # A split needs two bona fide faces and a pair; twelve faces give its key all five partners.
 SMALLEST_SPLIT, FULL_SPLIT = 4, 2 * (1 + PARTNERS)
 FEWEST_FACES = 2 * KEEP_ONE_IN * 2 * SMALLEST_SPLIT
+# A split that the artefact filter leaves fewer morphs than this tries so many pairs more.
+FEWEST_MORPHS, SPARE_PAIRS = 10, 30
 BONAFIDE_ROLE, KEY_ROLE, PARTNER_ROLE = "bonafide", "key", "partner"
 
 
@@ -71,3 +74,16 @@ def make_plan(quality: Floats, seed: int) -> Plan:
                 Pair(key, other, split, round(random.random(), 4)) for other in drawn.tolist()
             ]
     return plan
+
+
+def spare_pairs(plan: Plan, split: str, seed: int) -> list[Pair]:
+    """Pairs of `split`'s morph sources that `plan` has not tried."""
+    random = np.random.default_rng(seed)
+    sources = [p.face for p in plan.picks if p.split == split and p.role != BONAFIDE_ROLE]
+    tried = {frozenset((pair.key, pair.partner)) for pair in plan.pairs}
+    drawn = random.permutation(sources)[:SPARE_PAIRS].tolist()
+    untried = [faces for faces in combinations(drawn, 2) if frozenset(faces) not in tried]
+    return [
+        Pair(*untried[index], split, round(random.random(), 4))
+        for index in random.permutation(len(untried))[:SPARE_PAIRS]
+    ]
