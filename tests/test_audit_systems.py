@@ -136,7 +136,8 @@ def test_saved_embeddings_give_the_same_figures(folder, tmp_path):
     path = manifest(folder / "saved.csv", [*PEOPLE, ATTACK])
     options = ["matching", path, "--fmr", "20%", "--no-check", "--json"]
     first = run(*options, "--save-embeddings", tmp_path)
-    assert run(*options, "--matcher", f"embeddings:{tmp_path / 'dlib.npz'}") == first
+    again = run(*options, "--matcher", f"embeddings:{tmp_path / 'dlib.npz'}")
+    assert json.loads(again)["results"] == json.loads(first)["results"]
 
 
 @pytest.mark.usefixtures("dlib_weights")
@@ -153,7 +154,7 @@ def test_a_plugin_is_given_the_printed_face_alone(folder, tmp_path):
     plugin = tmp_path / "sizes.py"
     plugin.write_text("def embed(rgb): return rgb.shape[:2]")
     path = manifest(folder / "p.csv", [ATTACK | {"print_box": "100 300 200 500"}])
-    options = {"check": False, "save_embeddings": tmp_path}
+    options = {"check": False, "thresholds": 0.5, "save_embeddings": tmp_path}
     faceproof.audit.matching(path, matchers=f"python:{plugin}", **options)
     assert np.load(tmp_path / "sizes.npz")["embeddings"].tolist() == [[300, 300], [340, 170]]
 

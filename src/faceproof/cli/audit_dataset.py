@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import faceproof
-from faceproof.cli.options import AsJson, Seed, Workers
+from faceproof.cli.options import AsJson, ReportFile, Seed, Title, Workers
 
 
 def dataset(
@@ -15,19 +15,20 @@ def dataset(
     sample: Annotated[
         int, typer.Option(min=40, help="Pictures whose faces and borders are measured, at most.")
     ] = 1000,
-    report: Annotated[Path | None, typer.Option(help="Write one self-contained HTML file.")] = None,
+    report: ReportFile = None,
+    title: Title = None,
     seed: Seed = 0,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Find out whether a set gives its labels away, and whether its splits overlap."""
     audit = faceproof.audit.dataset(
-        manifest, sample=sample, seed=seed, report=report, workers=workers
+        manifest, sample=sample, seed=seed, report=report, title=title, workers=workers
     )
     if as_json:
         print(json.dumps(audit.to_dict()))
     else:
-        audit.page().print()
+        audit.page(title).print()
 
 
 def register(group: typer.Typer) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import faceproof
-from faceproof.cli.options import AsJson, Workers
+from faceproof.cli.options import AsJson, ReportFile, Title, Workers
 from faceproof.errors import InputError
 
 MATCHER_HELP = (
@@ -24,7 +24,14 @@ Timeout = Annotated[float, typer.Option(help="Seconds for one call of a plug-in 
 SaveEmbeddings = Annotated[
     Path | None, typer.Option(help="Keep each matcher's embeddings in this folder.")
 ]
-Report = Annotated[Path | None, typer.Option(help="Write one self-contained HTML file.")]
+Thresholds = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[NAME=]VALUE",
+        help="A matcher's deployed threshold, in its own units. For a distance between "
+        "embeddings: distance:0.6. Repeat it.",
+    ),
+]
 
 
 def detection(
@@ -37,12 +44,13 @@ def detection(
         ),
     ] = None,
     as_json: AsJson = False,
-    report: Report = None,
+    report: ReportFile = None,
+    title: Title = None,
     workers: Workers = None,
 ) -> None:
     """How often face detectors find the real face and the printed one."""
     audit = faceproof.audit.detection(
-        manifest, detectors=detectors or "default", report=report, workers=workers
+        manifest, detectors=detectors or "default", report=report, title=title, workers=workers
     )
     _show(audit, as_json)
 
@@ -54,12 +62,17 @@ def matching(
     fmr: Annotated[
         list[str] | None, typer.Option(help="Like 0.1% or 0.001. Default: 0.1% and 1%.")
     ] = None,
+    threshold: Thresholds = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Break rates down by it. Repeat it.")
+    ] = None,
     check: Annotated[bool, typer.Option(help="Also measure with our check in front.")] = True,
     profile: Annotated[Path | None, typer.Option(help="The check's thresholds.")] = None,
     timeout: Timeout = 60,
     save_embeddings: SaveEmbeddings = None,
     as_json: AsJson = False,
-    report: Report = None,
+    report: ReportFile = None,
+    title: Title = None,
     workers: Workers = None,
 ) -> None:
     """How often printed faces match their targets, with and without our check in front."""
@@ -67,12 +80,15 @@ def matching(
         manifest,
         matchers=matchers or "dlib",
         references=references or (),
-        fmr=fmr or ("0.1%", "1%"),
+        fmr=fmr,
+        thresholds=_by_name("--threshold", threshold),
+        by=by or (),
         check=check,
         profile=profile,
         timeout=timeout,
         save_embeddings=save_embeddings,
         report=report,
+        title=title,
         workers=workers,
     )
     _show(audit, as_json)
@@ -93,24 +109,18 @@ def morphs(
     fmr: Annotated[
         str | None, typer.Option(help="Where thresholds are set. Default: 0.1%.")
     ] = None,
-    threshold: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=SIMILARITY", help="A matcher's own threshold.")
-    ] = None,
+    threshold: Thresholds = None,
     fnmr: Annotated[
         list[str] | None, typer.Option(metavar="NAME=RATE", help="A system's FNMR, for RMMR.")
     ] = None,
     timeout: Timeout = 60,
     save_embeddings: SaveEmbeddings = None,
     as_json: AsJson = False,
-    report: Report = None,
+    report: ReportFile = None,
+    title: Title = None,
     workers: Workers = None,
 ) -> None:
     """MMPMR, ProdAvg-MMPMR, RMMR and the Morphing Attack Potential matrix."""
-    given = _by_name("--threshold", threshold)
-    try:
-        thresholds = {name: float(text.replace(",", ".")) for name, text in given.items()}
-    except ValueError as error:
-        raise InputError(f"--threshold takes NAME=NUMBER: {error}") from error
     audit = faceproof.audit.morphs(
         manifest,
         scores=scores,
@@ -118,17 +128,21 @@ def morphs(
         references=references or (),
         attempts=attempts,
         fmr=fmr,
-        thresholds=thresholds,
+        thresholds=_by_name("--threshold", threshold),
         fnmr=_by_name("--fnmr", fnmr),
         timeout=timeout,
         save_embeddings=save_embeddings,
         report=report,
+        title=title,
         workers=workers,
     )
     _show(audit, as_json)
 
 
-def _by_name(option: str, settings: list[str] | None) -> dict[str, str]:
+def _by_name(option: str, settings: list[str] | None) -> dict[str, str] | str:
+    """Values by name, or the one value that names nobody."""
+    if settings and len(settings) == 1 and "=" not in settings[0]:
+        return settings[0]
     parts = [setting.rpartition("=") for setting in settings or ()]
     values = {name.strip(): value for name, _, value in parts if name}
     if len(values) < len(parts):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from faceproof.arguments import File
 from faceproof.audit.leakage import picture_measures
 from faceproof.audit.leakage.label_rules import LabelRule, candidate_rules, p_value, strongest
 from faceproof.audit.leakage.leak_report import (
@@ -27,7 +28,7 @@ from faceproof.audit.leakage.split_overlap import (
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.errors import InputError
 from faceproof.jobs import ordered_map
-from faceproof.report import require_report_file
+from faceproof.report import describe_options, require_report_file
 
 Facts = TypeVar("Facts")
 Measured = Mapping[str, picture_measures.Measures]  # by the manifest's path
@@ -40,14 +41,31 @@ ALL_ATTACKS = "all attacks"
 
 
 def audit_dataset(
-    manifest: Path | str,
+    manifest: File,
     *,
     sample: int = DEFAULT_SAMPLE,
     seed: int = 0,
-    report: Path | str | None = None,
+    report: File | None = None,
+    title: str | None = None,
     workers: int | None = None,
 ) -> DatasetAudit:
-    """Read every file's header, and look at the faces and borders of about `sample` pictures."""
+    """Find out whether a set's files give their labels away, and whether its splits overlap.
+
+    Args:
+        manifest: A table with `path` and `label`, and optionally `species`, `subject` and `split`.
+        sample: How many pictures' faces and borders are measured. Every file's header is read.
+        seed: Chooses that sample.
+        report: An HTML file to write.
+        title: The report's heading.
+        workers: The number of processes. By default, one for each core.
+
+    Raises:
+        InputError: The manifest cannot be used, or no check could run.
+
+    Example:
+        audit = faceproof.audit.dataset("manifest.csv")
+        print(audit.leaks, audit.checks["JPEG tables"].detail)
+    """
     samples = read_manifest(manifest)
     if report:
         require_report_file(report)
@@ -78,11 +96,17 @@ def audit_dataset(
     named = {subject for row in in_splits for subject in subjects_of(row)}
     checks[SUBJECTS] = _split_check(subjects, len(named), "subjects")
     checks[DUPLICATES] = _split_check(duplicates, len(sketched), "pictures")
+    if all(check.outcome is Outcome.NOT_CHECKED for check in checks.values()):
+        raise InputError(
+            f"nothing was measured: no check could run on {manifest}. It needs enough readable "
+            "pictures of both labels, or rows in two splits"
+        )
     audit = DatasetAudit(
-        str(manifest), len(samples), checks, giveaways, subjects, duplicates, unreadable | damaged
-    )
+        str(manifest), len(samples), checks, giveaways, subjects, duplicates, unreadable | damaged,
+        describe_options(sample=sample, seed=seed),
+    )  # fmt: skip
     if report:
-        audit.page().write_html(Path(report))
+        audit.page(title).write_html(report)
     return audit
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from faceproof.arguments import as_list
-from faceproof.audit.systems.outcome import distinct_names
+from faceproof.arguments import File, OneOrMany, as_list
+from faceproof.audit.systems.outcome import distinct_names, nothing_measured
 from faceproof.audit.systems.roles import (
     Role,
     add_roles_by_place,
@@ -28,7 +28,7 @@ from faceproof.faces.crop import Region, crop
 from faceproof.faces.matching.align import arcface_region
 from faceproof.faces.matching.base import EmbeddingCheck, Matcher, MeshMatcher, Picture, SampleError
 from faceproof.faces.matching.registry import load_matcher, mesh_matcher
-from faceproof.faces.matching.stored import write_embeddings
+from faceproof.faces.matching.stored import EMBEDDINGS_OUTPUT, write_embeddings
 from faceproof.faces.scene import Scene, find_scene
 from faceproof.jobs import WORKER_DIED, ordered_map
 from faceproof.media.captures import read_capture
@@ -36,6 +36,14 @@ from faceproof.pipeline.check import Checker
 from faceproof.pipeline.examining import describe, examine, scene_of_sample
 from faceproof.types import Box, Face, Family, Floats, Kind, Verdict
 
+MATCHER_DESCRIPTIONS = {
+    "dlib": "dlib's ResNet; the similarity is one minus the distance",
+    "arcface": "ArcFace",
+    "python": "the plug-in",
+    "command": "a command",
+    "scores": "scores from",
+    "embeddings": "embeddings from",
+}
 NO_FACE = "no face found"
 NO_PRINT = "the printed face was not found; if it is not on the chest, give a print_box"
 # A lone face this share of the picture's height is a close-up of the print, with no body to go by.
@@ -76,6 +84,7 @@ class AuditedMatcher:
     """A matcher and its templates, by request. `failures` also collects failed comparisons."""
 
     name: str
+    spec: str
     matcher: Matcher
     templates: dict[int, Any]
     failures: Counter[str]
@@ -119,9 +128,13 @@ class PictureRequests:
             if self.subjects.setdefault(number, subject) != subject:
                 raise InputError(f"{sample.path} is listed under two subjects")
 
-    def add_references(self, manifests: Sequence[Path | str] | Path | str) -> None:
+    def add_references(self, manifests: OneOrMany[File]) -> None:
         for manifest in as_list(manifests):
             self.add_bonafide(read_manifest(manifest))
+
+    def describe_bonafide(self) -> str:
+        people = len(set(self.subjects.values()))
+        return f"{len(self.subjects):,} bona fide pictures of {people:,} people."
 
     def by_subject(self) -> dict[str, list[int]]:
         numbers: dict[str, list[int]] = {}
@@ -133,12 +146,12 @@ class PictureRequests:
 @contextmanager
 def acquire(
     requests: Sequence[PictureRequest],
-    specs: Sequence[str] | str,
+    specs: OneOrMany[str],
     *,
     timeout: float,
     always_seen: Collection[int] = (),
     profile: Profile | None = None,
-    save_embeddings: Path | str | None = None,
+    save_embeddings: File | None = None,
     workers: int | None = None,
 ) -> Iterator[tuple[list[AuditedMatcher], list[Acquisition]]]:
     """The matchers, which stay open inside the block, and an acquisition for each request.
@@ -154,6 +167,12 @@ def acquire(
         }
         if not matchers:
             raise InputError("name at least one matcher")
+        names = distinct_names([matcher.name for matcher in matchers.values()])
+        saved = {
+            name: EMBEDDINGS_OUTPUT.require(Path(save_embeddings, f"{name}.npz"))
+            for name, matcher in zip(names, matchers.values(), strict=True)
+            if save_embeddings and matcher.metric
+        }
         ours = [spec for spec, matcher in matchers.items() if isinstance(matcher, MeshMatcher)]
         reading = any(matcher.reads_pictures for matcher in matchers.values())
         needed = {n: r for n, r in enumerate(requests) if reading or r.checked or n in always_seen}
@@ -168,10 +187,9 @@ def acquire(
         found = dict(zip(needed, seen, strict=True))
         acquisitions = [found.get(number, Acquisition()) for number in range(len(requests))]
         pictures = _pictures(requests, acquisitions)
-        names = distinct_names([matcher.name for matcher in matchers.values()])
         systems = []
         for name, (spec, matcher) in zip(names, matchers.items(), strict=True):
-            system = AuditedMatcher(name, matcher, {}, Counter())
+            system = AuditedMatcher(name, spec, matcher, {}, Counter())
             make = partial(_template, spec, matcher)
             items = zip(requests, acquisitions, pictures, strict=True)
             made = ordered_map(make, items, total=len(requests), description=name, workers=1)
@@ -180,11 +198,23 @@ def acquire(
                     system.failures[str(template)] += 1
                 else:
                     system.templates[number] = template
-            if save_embeddings and matcher.metric:
+            if not system.templates:
+                raise nothing_measured(f"{name} acquired no picture", system.failures)
+            if name in saved and matcher.metric:
                 embeddings = {pictures[n]: vector for n, vector in system.templates.items()}
-                write_embeddings(Path(save_embeddings, f"{name}.npz"), embeddings, matcher.metric)
+                write_embeddings(saved[name], embeddings, matcher.metric)
             systems.append(system)
         yield systems, acquisitions
+
+
+def describe_matchers(systems: Sequence[AuditedMatcher]) -> str:
+    """For a report, which leaves out a command's arguments: they may hold a licence key."""
+    descriptions = []
+    for system in systems:
+        kind, _, source = system.spec.partition(":")
+        origin = f" {source}" if source and kind != "command" else ""
+        descriptions.append(f"{system.name} ({MATCHER_DESCRIPTIONS.get(kind, kind)}{origin})")
+    return "; ".join(descriptions)
 
 
 def _pictures(

@@ -1,8 +1,9 @@
 """Every bona fide picture against every other, and the thresholds that follow."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ from faceproof.evaluation.criteria import parse_rate
 from faceproof.jobs import ordered_map
 from faceproof.metrics.rates import RULE_OF_THREE
 from faceproof.types import Floats
+
+# By column, then by request number.
+Groups = Mapping[str, Mapping[int, str]]
 
 # 450 million comparisons, whose scores take 3.6 GB.
 MAX_PICTURES = 30_000
@@ -32,6 +36,14 @@ class BonaFideScores:
     mated: Floats
     mated_pairs: NDArray[np.int32]
     impostors: metrics.Scores
+    # By column and group: the non-mated pairs whose two pictures are both in the group.
+    group_impostors: Mapping[tuple[str, str], metrics.Scores] = field(default_factory=dict)
+
+    def within(self, column: str, group: str, members: Sequence[int]) -> "BonaFideScores":
+        """The pairs that lie within one group, whose pictures are `members`."""
+        inside = np.isin(self.mated_pairs, members).all(axis=1)
+        impostors = self.group_impostors.get((column, group), np.empty(0))
+        return BonaFideScores(self.mated[inside], self.mated_pairs[inside], impostors)
 
     def shortfall(self, fmr: float) -> str | None:
         """Why no threshold can be set for `fmr`, if none can."""
@@ -66,7 +78,9 @@ def require_within_limit(subjects: Mapping[int, str]) -> None:
         )
 
 
-def compare_bonafide(system: AuditedMatcher, subjects: Mapping[int, str]) -> BonaFideScores:
+def compare_bonafide(
+    system: AuditedMatcher, subjects: Mapping[int, str], groups: Groups | None = None
+) -> BonaFideScores:
     """Each pair once, a block at a time, so that only the scores themselves fill memory."""
     numbers = np.array([n for n in subjects if n in system.templates], np.int32)
     templates = [system.templates[n] for n in numbers]
@@ -74,6 +88,8 @@ def compare_bonafide(system: AuditedMatcher, subjects: Mapping[int, str]) -> Bon
     count = len(numbers)
     impostors, filled = np.empty(count * (count - 1) // 2), 0
     mated, pairs = [np.empty(0)], [np.empty((0, 2), np.int32)]
+    labels = {c: np.array([of.get(n, "") for n in numbers]) for c, of in (groups or {}).items()}
+    within: defaultdict[tuple[str, str], list[Floats]] = defaultdict(list)
     rows = min(MAX_BLOCK_ROWS, BLOCK_CELLS // max(count, 1))
 
     def compare_block(start: int) -> Floats:
@@ -89,9 +105,15 @@ def compare_bonafide(system: AuditedMatcher, subjects: Mapping[int, str]) -> Bon
         scored = ~np.isnan(block)
         mated.append(block[same & scored])
         pairs.append(numbers[start + np.argwhere(same & scored)])
-        others = block[~same & scored]
+        non_mated = ~same & scored
+        others = block[non_mated]
         impostors[filled : filled + others.size] = -others
         filled += others.size
+        for column, label in labels.items():
+            for group in set(label[start : start + rows].tolist()) - {""}:
+                inside = np.ix_(label[start : start + rows] == group, label[start:] == group)
+                within[column, group].append(-block[inside][non_mated[inside]])
     impostors = impostors[:filled]
     impostors.sort()
-    return BonaFideScores(np.concatenate(mated), np.concatenate(pairs), impostors)
+    grouped = {key: np.concatenate(within.pop(key)) for key in list(within)}
+    return BonaFideScores(np.concatenate(mated), np.concatenate(pairs), impostors, grouped)

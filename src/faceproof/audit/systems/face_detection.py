@@ -1,15 +1,25 @@
-"""`audit detection`: how often face detectors find the wearer's face and the printed one."""
+"""`audit detection`: how often face detectors find the wearer's face and the printed one.
+
+It follows the face detection experiment of the T-shirt paper (its Table V).
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from faceproof.arguments import as_list
-from faceproof.audit.systems.outcome import Audit, Block, failure_tables, percent, share
+from faceproof.arguments import File, OneOrMany, as_list
+from faceproof.audit.systems.detection_figures import (
+    DetectionFigures,
+    DetectorResult,
+    FaceRates,
+    ScenarioResult,
+    detection_finding,
+    detection_tables,
+)
+from faceproof.audit.systems.outcome import Audit, nothing_measured, require_report, share
 from faceproof.audit.systems.roles import (
     Role,
     add_roles_by_place,
@@ -24,16 +34,15 @@ from faceproof.faces.baselines.finders import Detection, load_finder
 from faceproof.jobs import WORKER_DIED, ordered_map
 from faceproof.media.images import read_image
 from faceproof.pipeline.examining import describe
-from faceproof.report import (
-    Cell,
-    ReportSection,
-    Table,
-    distribution_plot,
-    require_plots,
-    require_report_file,
-)
+from faceproof.report import Block, Report, ReportSection, distribution_plot
 from faceproof.types import Box
 
+FINDER_DESCRIPTIONS = {
+    "default": "faceproof's own: BlazeFace, confirmed by the face mesh",
+    "dlib": "dlib's HOG detector",
+    "mtcnn": "MTCNN",
+    "retinaface": "RetinaFace",
+}
 ALL = "all"
 OTHER, NONE = "other", "none"
 POLICIES = {"largest": lambda d: area(d.box), "most_confident": lambda d: d.confidence}
@@ -41,39 +50,6 @@ POLICIES = {"largest": lambda d: area(d.box), "most_confident": lambda d: d.conf
 # camera at one distance gives so narrow a spread that the fences alone would drop true faces.
 TUKEY_REACH = 1.5
 PLAUSIBLE_FACTOR = 2
-
-
-@dataclass(frozen=True)
-class FaceRates:
-    """`confidence` is the mean over the faces found, min-max normalised for the detector."""
-
-    found: float | None
-    confidence: float | None
-
-
-@dataclass(frozen=True)
-class ScenarioResult:
-    """`picks` holds, for each policy, the shares of real, print, other and none."""
-
-    scenario: str
-    pictures: int
-    real: FaceRates
-    print: FaceRates
-    picks: dict[str, dict[str, float | None]]
-
-
-@dataclass(frozen=True)
-class DetectorResult:
-    detector: str
-    detections: int
-    size_outliers: int
-    failures: dict[str, int]
-    scenarios: list[ScenarioResult]
-
-
-@dataclass(frozen=True)
-class DetectionFigures:
-    results: list[DetectorResult]
 
 
 @dataclass(frozen=True)
@@ -86,19 +62,34 @@ class _View:
 
 
 def audit_detection(
-    manifest: Path | str,
+    manifest: File,
     *,
-    detectors: Sequence[str] | str = "default",
-    report: Path | str | None = None,
+    detectors: OneOrMany[str] = "default",
+    report: File | None = None,
+    title: str | None = None,
     workers: int | None = None,
 ) -> Audit[DetectionFigures]:
-    """Run each face detector over the manifest's attacks."""
-    if report:
-        require_report_file(report)
-        require_plots()
+    """Measure how often face detectors find the real and the printed face of an attack.
+
+    Args:
+        manifest: Its attack rows are used, grouped by `scenario` and `species`. The columns
+            `real_box` and `print_box` say which face is which; else the place on the body does.
+        detectors: `default`, `dlib`, `mtcnn`, `retinaface` or `retinaface:FILE.onnx`.
+        report: An HTML file to write, with plots.
+        title: The report's heading.
+        workers: The number of processes. By default, one for each core.
+
+    Raises:
+        InputError: An input cannot be used, or a detector ran on no picture.
+
+    Example:
+        audit = faceproof.audit.detection("manifest.csv", detectors=["default", "mtcnn"])
+        print(audit.figures.results[0].scenarios[-1].print.found)
+    """
+    require_report(report)
     attacks = [sample for sample in read_manifest(manifest) if sample.is_attack]
     if not attacks:
-        raise InputError(f"{manifest} has no attack rows")
+        raise nothing_measured(f"{manifest} has no attack rows")
     given = [given_boxes(sample) for sample in attacks]
     names = list(dict.fromkeys(as_list(detectors)))
     for name in names:
@@ -113,14 +104,29 @@ def audit_detection(
     )
     views = dict(zip(names, zip(*seen, strict=True), strict=True))
     results = [_measure(name, views[name], given, _scenarios(attacks)) for name in names]
-    blocks: list[Block] = [
-        _rates_table(results),
-        _policy_table(results),
-        *failure_tables({result.detector: result.failures for result in results}),
-        *(_size_plots(views) if report else ()),
-    ]
-    sections = [ReportSection("Face detection", blocks)]
-    return Audit.of(DetectionFigures(results), "Face detection under attack", sections, report)
+    warnings = []
+    for result in results:
+        if not result.scenarios[-1].pictures:
+            raise nothing_measured(f"{result.detector} ran on no picture", result.failures)
+        if failed := sum(result.failures.values()):
+            warnings.append(
+                f"{result.detector}: pictures that failed and are left out: {failed:,}."
+            )
+    tested = {
+        "Data": f"{manifest}: {len(attacks):,} attack pictures.",
+        "Face detectors": "; ".join(
+            f"{name} ({FINDER_DESCRIPTIONS[name.partition(':')[0]]})" for name in names
+        ),
+    }
+    blocks = [*detection_tables(results), *(_size_plots(views) if report else ())]
+    page = Report(
+        title or "Face detection under attack",
+        [ReportSection("Results", blocks)],
+        list(map(detection_finding, results)),
+        tested,
+        warnings,
+    )
+    return Audit.of(DetectionFigures(results), page, report)
 
 
 def _scenarios(attacks: Sequence[Sample]) -> list[str]:
@@ -215,34 +221,6 @@ def _scenario_result(
 
     chosen = {policy: picks(policy) for policy in POLICIES}
     return ScenarioResult(scenario, len(pictures), rates(Role.REAL), rates(Role.PRINT), chosen)
-
-
-def _rates_table(results: Sequence[DetectorResult]) -> Table:
-    header = [f"{r.detector} {column}" for r in results for column in ("found", "confidence")]
-    rows: list[list[Cell]] = []
-    for scenarios in zip(*(result.scenarios for result in results), strict=True):
-        for role in (Role.REAL, Role.PRINT):
-            row: list[Cell] = [scenarios[0].scenario, max(s.pictures for s in scenarios), str(role)]
-            rates: list[FaceRates] = [getattr(scenario, role) for scenario in scenarios]
-            for rate in rates:
-                row += [percent(rate.found), rate.confidence and round(rate.confidence, 2)]
-            found = [rate.found for rate in rates if rate.found is not None]
-            rows.append([*row, percent(share(sum(found), len(found)))])
-    dropped = ", ".join(f"{r.detector} {r.size_outliers} of {r.detections}" for r in results)
-    note = f"Confidence is min-max normalised for each detector. Size outliers dropped: {dropped}."
-    return Table("Faces found", ["Scenario", "Pictures", "Face", *header, "Mean found"], rows, note)
-
-
-def _policy_table(results: Sequence[DetectorResult]) -> Table:
-    columns = [(policy, role) for policy in POLICIES for role in Role]
-    header = [f"{policy.replace('_', ' ').capitalize()}: {role}" for policy, role in columns]
-    rows: list[list[Cell]] = [
-        [result.detector, s.scenario, *(percent(s.picks[policy][role]) for policy, role in columns)]
-        for result in results
-        for s in result.scenarios
-    ]
-    note = "In the remaining pictures the policy picks something else, or nothing was found."
-    return Table("The face that a policy picks", ["Detector", "Scenario", *header], rows, note)
 
 
 def _size_plots(views: dict[str, tuple[_View | str, ...]]) -> list[Block]:

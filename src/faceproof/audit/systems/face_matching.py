@@ -1,92 +1,99 @@
-"""`audit matching`: how often printed faces match their targets, with and without our check."""
+"""`audit matching`: how often printed faces match their targets, with and without our check.
+
+It follows the T-shirt paper's vulnerability analysis, with its known and unknown references.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from os import PathLike
 
 import numpy as np
 
-from faceproof import metrics
-from faceproof.arguments import as_list
+from faceproof.arguments import File, OneOrMany, as_list
 from faceproof.audit.systems.acquisition import (
     Acquisition,
-    AuditedMatcher,
     PictureRequest,
     PictureRequests,
     acquire,
+    describe_matchers,
 )
 from faceproof.audit.systems.bonafide import (
-    BonaFideScores,
     compare_bonafide,
     parse_fmr,
     require_within_limit,
 )
+from faceproof.audit.systems.groups import group_pictures
 from faceproof.audit.systems.matching_figures import (
-    AttackRates,
-    MatcherPoint,
-    MatcherResult,
+    KNOWN,
+    UNKNOWN,
     MatchingFigures,
+    matching_findings,
     matching_plots,
     matching_tables,
+    matching_warnings,
 )
-from faceproof.audit.systems.outcome import Audit, share
+from faceproof.audit.systems.matching_rates import AttackComparisons, MatcherScores, PrintedAttack
+from faceproof.audit.systems.outcome import Audit, nothing_measured, require_report
 from faceproof.audit.systems.roles import named_cell
+from faceproof.audit.systems.thresholds import Thresholds, by_system, read_threshold
 from faceproof.datasets.manifest import BONAFIDE, Sample, portable_path, read_manifest
+from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError
 from faceproof.faces.matching.registry import DEFAULT_TIMEOUT
-from faceproof.metrics.intervals import Cohort, apcer_intervals
 from faceproof.pipeline.check import Checker, ProfileSource, read_profile
-from faceproof.report import ReportSection, require_plots, require_report_file
-from faceproof.types import Floats, Kind, Verdict
+from faceproof.report import Report, ReportSection, describe_options, logged_warnings
+from faceproof.types import Kind, Verdict
 
-KNOWN, UNKNOWN = "known", "unknown"
-
-
-@dataclass(frozen=True)
-class _Attack:
-    """`probe` and `printed_photo` are request numbers."""
-
-    probe: int
-    species: str
-    target: str
-    printed_photo: int | None
-
-
-@dataclass
-class _Trials:
-    """The comparisons of one species with one kind of reference."""
-
-    attacks: list[_Attack] = field(default_factory=list)
-    references: list[list[int]] = field(default_factory=list)
-
-    def each(self, values: Sequence[object]) -> np.ndarray:
-        """One value an attack, repeated for each of its comparisons."""
-        return np.repeat(np.array(values), [len(numbers) for numbers in self.references])
-
-    def compare(self, system: AuditedMatcher) -> Floats:
-        pairs = zip(self.references, self.attacks, strict=True)
-        return np.concatenate([system.compare(numbers, attack.probe) for numbers, attack in pairs])
+DEFAULT_FMRS = (0.001, 0.01)
 
 
 def audit_matching(
-    manifest: Path | str,
+    manifest: File,
     *,
-    matchers: Sequence[str] | str = "dlib",
-    references: Sequence[Path | str] | Path | str = (),
-    fmr: Sequence[float | str] | float | str = (0.001, 0.01),
+    matchers: OneOrMany[str] = "dlib",
+    references: OneOrMany[File] = (),
+    fmr: OneOrMany[float | str] | None = None,
+    thresholds: Thresholds = None,
+    by: OneOrMany[str] = (),
     check: bool = True,
     profile: ProfileSource = None,
     timeout: float = DEFAULT_TIMEOUT,
-    save_embeddings: Path | str | None = None,
-    report: Path | str | None = None,
+    save_embeddings: File | None = None,
+    report: File | None = None,
+    title: str | None = None,
     workers: int | None = None,
 ) -> Audit[MatchingFigures]:
-    """`references` are manifests of further bona fide photos: the targets', and anyone else's."""
-    if report:
-        require_report_file(report)
-        require_plots()
-    targets = sorted({parse_fmr(rate) for rate in as_list(fmr)})
+    """Measure how often printed faces match their targets, with and without our check in front.
+
+    Args:
+        manifest: Attacks with a `target` or `target_image`, and bona fide photos with a `subject`.
+        matchers: `dlib`, `arcface`, `python:FILE`, `command:LINE`, `scores:FILE` or
+            `embeddings:FILE`.
+        references: Manifests of further bona fide photos: the targets', and anyone else's.
+        fmr: The false match rates to set thresholds for, such as `"0.1%"`. By default 0.1% and 1%,
+            for each matcher that has no threshold of its own.
+        thresholds: Matchers' deployed thresholds by name, in their own units, such as
+            `{"vendor": 0.4932}`; or the one number, if there is one matcher.
+        by: Columns of the manifests to break the rates down by, such as `gender`.
+        check: Also measure with faceproof's presentation check in front of the matcher.
+        profile: That check's thresholds, from `calibrate`.
+        timeout: Seconds for one call of a plug-in or command.
+        save_embeddings: A folder to keep each matcher's embeddings in.
+        report: An HTML file to write, with plots.
+        title: The report's heading.
+        workers: The number of processes. By default, one for each core.
+
+    Raises:
+        InputError: An input cannot be used, or nothing was measured for one of the matchers.
+
+    Example:
+        audit = faceproof.audit.matching("lab.csv", matchers="scores:vendor.csv", thresholds=0.49)
+        print(audit.figures.results[0].points[0].attacks[0].iapmr)
+    """
+    require_report(report)
+    references, by = as_list(references), as_list(by)
+    rates = None if fmr is None else as_list(fmr)
+    targets = sorted(set(map(parse_fmr, rates or DEFAULT_FMRS)))
     samples = read_manifest(manifest)
     check = check and any(sample.is_attack for sample in samples)
     requests = PictureRequests()
@@ -95,40 +102,81 @@ def audit_matching(
     requests.add_references(references)
     require_within_limit(requests.subjects)
     attacks = list(dict.fromkeys(_attack(requests, s, check) for s in samples if s.is_attack))
-    profile = read_profile(profile)
-    if check:
-        Checker.load((), profile, Kind.LIVE)
+    groups = group_pictures(requests, {attack.probe: attack.target for attack in attacks}, by)
     photos = requests.by_subject()
     results, plots = [], []
-    with acquire(
-        requests.all,
-        matchers,
-        timeout=timeout,
-        always_seen=_possible_copies(attacks, photos),
-        profile=profile,
-        save_embeddings=save_embeddings,
-        workers=workers,
-    ) as (systems, acquisitions):
-        trials = _plan(attacks, photos, acquisitions)
-        cleared = np.array([s.verdict is Verdict.CLEAR for s in acquisitions]) if check else None
-        for system in systems:
-            bonafide = compare_bonafide(system, requests.subjects)
-            scores = {key: group.compare(system) for key, group in trials.items()}
-            measure = _Measure(bonafide, trials, scores, requests.subjects, captures, cleared)
-            results.append(measure.result(system, attacks, targets))
-            if report:
-                plots += matching_plots(system.name, bonafide, scores)
+    with logged_warnings() as warnings:
+        check_profile = read_profile(profile)
+        if check:
+            Checker.load((), check_profile, Kind.LIVE)
+        with acquire(
+            requests.all,
+            matchers,
+            timeout=timeout,
+            always_seen=_possible_copies(attacks, photos),
+            profile=check_profile,
+            save_embeddings=save_embeddings,
+            workers=workers,
+        ) as (systems, acquisitions):
+            given = by_system("--threshold", thresholds, [system.name for system in systems])
+            trials = _plan(attacks, photos, acquisitions)
+            notes = _notes(attacks, trials)
+            if attacks and not trials:
+                raise nothing_measured(" ".join(notes))
+            cleared = (
+                np.array([a.verdict is Verdict.CLEAR for a in acquisitions]) if check else None
+            )
+            for system in systems:
+                units, threshold = read_threshold(
+                    system.name, system.matcher, given.get(system.name)
+                )
+                bonafide = compare_bonafide(system, requests.subjects, groups)
+                scores = {key: group.compare(system) for key, group in trials.items()}
+                measured = MatcherScores(
+                    system,
+                    units,
+                    bonafide,
+                    trials,
+                    scores,
+                    requests.subjects,
+                    captures,
+                    cleared,
+                    groups,
+                )
+                wanted = targets if rates or threshold is None else []
+                results.append(measured.result(attacks, threshold, wanted))
+                if report:
+                    plots += matching_plots(results[-1], units, bonafide, scores)
     probes = [attack.probe for attack in attacks]
     verdicts = {
         label: dict(Counter(str(acquisitions[number].verdict) for number in numbers))
         for label, numbers in ((BONAFIDE, captures), ("attack", probes))
     }
-    figures = MatchingFigures(results, verdicts if check else None, _notes(attacks, trials))
-    sections = [ReportSection("Face matching", [*matching_tables(figures), *plots])]
-    return Audit.of(figures, "Face matching under attack", sections, report)
+    figures = MatchingFigures(results, verdicts if check else None, notes)
+    tested = {
+        "Data": f"{manifest}: {len(attacks):,} attacks. {requests.describe_bonafide()}",
+        "Matchers": describe_matchers(systems),
+        "Check in front": _describe_check(profile) if check else "none",
+        "Options": describe_options(references=references, fmr=rates, threshold=thresholds, by=by),
+    }
+    page = Report(
+        title or "Face matching under attack",
+        [ReportSection("Results", [*matching_tables(figures), *plots])],
+        matching_findings(figures),
+        tested,
+        [*notes, *matching_warnings(figures), *warnings],
+    )
+    return Audit.of(figures, page, report)
 
 
-def _attack(requests: PictureRequests, sample: Sample, check: bool) -> _Attack:
+def _describe_check(profile: ProfileSource) -> str:
+    detector = load_detector("presentation")
+    named = f"the profile {profile}" if isinstance(profile, str | PathLike) else "a profile"
+    limits = "its default thresholds" if profile is None else named
+    return f"{detector.name}, model {detector.model}, with {limits}"
+
+
+def _attack(requests: PictureRequests, sample: Sample, check: bool) -> PrintedAttack:
     target, photo = sample.get("target"), portable_path(named_cell(sample, "target_image"))
     if not target and not photo:
         raise InputError(
@@ -139,10 +187,10 @@ def _attack(requests: PictureRequests, sample: Sample, check: bool) -> _Attack:
         requests.add(PictureRequest(Sample(sample.folder, {"path": photo}))) if photo else None
     )
     probe = requests.add(PictureRequest(sample, printed=True, checked=check))
-    return _Attack(probe, sample.get("species") or "attack", target or photo, printed)
+    return PrintedAttack(probe, sample.get("species") or "attack", target or photo, printed)
 
 
-def _possible_copies(attacks: Sequence[_Attack], photos: Mapping[str, list[int]]) -> set[int]:
+def _possible_copies(attacks: Sequence[PrintedAttack], photos: Mapping[str, list[int]]) -> set[int]:
     """The printed photos, and those of their targets, of which one may be the same photo."""
     return {
         number
@@ -153,10 +201,12 @@ def _possible_copies(attacks: Sequence[_Attack], photos: Mapping[str, list[int]]
 
 
 def _plan(
-    attacks: Sequence[_Attack], photos: Mapping[str, list[int]], acquisitions: Sequence[Acquisition]
-) -> dict[tuple[str, str], _Trials]:
+    attacks: Sequence[PrintedAttack],
+    photos: Mapping[str, list[int]],
+    acquisitions: Sequence[Acquisition],
+) -> dict[tuple[str, str], AttackComparisons]:
     """The known reference is the printed photo; unknown ones are the target's other photos."""
-    trials: dict[tuple[str, str], _Trials] = {}
+    trials: dict[tuple[str, str], AttackComparisons] = {}
     for attack in attacks:
         known = [] if attack.printed_photo is None else [attack.printed_photo]
         unknown = [
@@ -168,13 +218,15 @@ def _plan(
         ]
         for kind, numbers in ((KNOWN, known), (UNKNOWN, unknown)):
             if numbers:
-                group = trials.setdefault((attack.species, kind), _Trials())
+                group = trials.setdefault((attack.species, kind), AttackComparisons())
                 group.attacks.append(attack)
                 group.references.append(numbers)
     return trials
 
 
-def _notes(attacks: Sequence[_Attack], trials: Mapping[tuple[str, str], _Trials]) -> list[str]:
+def _notes(
+    attacks: Sequence[PrintedAttack], trials: Mapping[tuple[str, str], AttackComparisons]
+) -> list[str]:
     remedies = {
         KNOWN: "name the printed photo in `target_image`",
         UNKNOWN: "list other photos of each `target` as its `subject`, here or in --references",
@@ -185,80 +237,3 @@ def _notes(attacks: Sequence[_Attack], trials: Mapping[tuple[str, str], _Trials]
         if missing := len(attacks) - tried:
             notes.append(f"{missing} of {len(attacks)} attacks have no {kind} reference: {remedy}.")
     return notes
-
-
-@dataclass(frozen=True)
-class _Measure:
-    """One matcher's scores. `cleared` says for each request whether our check let it through."""
-
-    bonafide: BonaFideScores
-    trials: Mapping[tuple[str, str], _Trials]
-    scores: Mapping[tuple[str, str], Floats]
-    subjects: Mapping[int, str]
-    captures: Sequence[int]
-    cleared: np.ndarray | None
-
-    def result(
-        self, system: AuditedMatcher, attacks: Sequence[_Attack], targets: Sequence[float]
-    ) -> MatcherResult:
-        mated, impostors = self.bonafide.mated, self.bonafide.impostors
-        probes = {attack.probe for attack in attacks}
-        printed = {a.printed_photo for a in attacks if a.printed_photo is not None}
-        groups = {BONAFIDE: printed.union(self.subjects), "attack": probes}
-        return MatcherResult(
-            matcher=system.name,
-            pictures={label: len(numbers) for label, numbers in groups.items()},
-            failures_to_acquire={
-                label: len(numbers - system.templates.keys()) for label, numbers in groups.items()
-            },
-            failures=dict(system.failures),
-            mated=mated.size,
-            non_mated=impostors.size,
-            eer=metrics.eer(-mated, impostors) if mated.size and impostors.size else None,
-            points=[self._point(target) for target in targets],
-        )
-
-    def _point(self, target: float) -> MatcherPoint:
-        if shortfall := self.bonafide.shortfall(target):
-            return MatcherPoint(target, note=shortfall)
-        threshold = self.bonafide.threshold(target)
-        passing = None if self.cleared is None else [n for n in self.captures if self.cleared[n]]
-        return MatcherPoint(
-            target,
-            threshold=threshold,
-            fmr=self.bonafide.fmr(threshold),
-            fnmr=self.bonafide.fnmr(threshold),
-            false_rejection=self._rejection(threshold, self.captures),
-            false_rejection_with_check=(
-                None if passing is None else self._rejection(threshold, passing)
-            ),
-            attacks=[self._attack_rates(key, threshold) for key in self.trials],
-        )
-
-    def _rejection(self, threshold: float, passing: Sequence[int]) -> float | None:
-        """Each capture tries every other photo of its subject; any failure is a rejection."""
-        photos = Counter(self.subjects.values())
-        attempts = sum(photos[self.subjects[number]] - 1 for number in self.captures)
-        matched = self.bonafide.mated_pairs[self.bonafide.mated > threshold]
-        return share(attempts - np.isin(matched, passing).sum(), attempts)
-
-    def _attack_rates(self, key: tuple[str, str], threshold: float) -> AttackRates:
-        trials, scores = self.trials[key], self.scores[key]
-        completed, matched = ~np.isnan(scores), scores > threshold
-        interval = with_check = None
-        if completed.any():
-            people = np.unique([attack.target for attack in trials.attacks], return_inverse=True)[1]
-            cohort = Cohort.of(-scores[completed], trials.each(people.tolist())[completed])
-            (interval,) = apcer_intervals(cohort, [-threshold])
-        if self.cleared is not None:
-            passed = self.cleared[trials.each([attack.probe for attack in trials.attacks])]
-            with_check = float((matched & passed).mean())
-        return AttackRates(
-            *key,
-            attempted=scores.size,
-            completed=int(completed.sum()),
-            iapmr=share(matched.sum(), completed.sum()),
-            iapmr_interval=interval,
-            acceptance=float(matched.mean()),
-            acceptance_with_check=with_check,
-        )

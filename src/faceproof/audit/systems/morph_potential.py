@@ -1,74 +1,55 @@
-"""`audit morphs`: how often a morph passes as all of its contributors."""
+"""`audit morphs`: how often a morph passes as all of its contributors.
 
-import math
+The matrix is that of its authors' script, MatteoFerrara/Morphing-Attack-Potential.
+"""
+
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from faceproof.arguments import File, OneOrMany, as_list
 from faceproof.audit.systems.acquisition import (
     AuditedMatcher,
     PictureRequest,
     PictureRequests,
     acquire,
+    describe_matchers,
 )
 from faceproof.audit.systems.bonafide import compare_bonafide, parse_fmr, require_within_limit
-from faceproof.audit.systems.morph_rates import Attempts, MorphScores, attack_potential
+from faceproof.audit.systems.morph_figures import (
+    MorphFigures,
+    MorphRates,
+    SystemResult,
+    morph_findings,
+    morph_plot,
+    morph_tables,
+)
+from faceproof.audit.systems.morph_rates import MorphScores, attack_potential
 from faceproof.audit.systems.morph_score_files import read_morph_scores
-from faceproof.audit.systems.outcome import Audit, Block, failure_tables, percent
+from faceproof.audit.systems.outcome import Audit, nothing_measured, require_report
+from faceproof.audit.systems.thresholds import (
+    Thresholds,
+    by_system,
+    read_threshold,
+    require_fitting_threshold,
+    require_similarities,
+    warn_of_ties,
+)
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.errors import InputError
 from faceproof.evaluation.criteria import parse_rate
 from faceproof.faces.matching.registry import DEFAULT_TIMEOUT
-from faceproof.report import (
-    Cell,
-    Percent,
-    ReportSection,
-    Table,
-    distribution_plot,
-    require_plots,
-    require_report_file,
-)
+from faceproof.report import Report, ReportSection, describe_options, logged_warnings
 from faceproof.tables.read import column_key
 
 ALL = "all"
+DEFAULT_FMR = 0.001
 CONTRIBUTOR_COLUMN = re.compile(r"subject\d*")
 
-
-@dataclass(frozen=True)
-class MorphRates:
-    """RMMR is MMPMR plus FNMR, so it needs bona fide mated pairs or a given FNMR."""
-
-    species: str
-    morphs: int
-    mmpmr: float
-    prodavg_mmpmr: float
-    rmmr: float | None
-
-
-@dataclass(frozen=True)
-class SystemResult:
-    """`rates` has all morphs first, then each species if there are several."""
-
-    system: str
-    threshold: float
-    fmr: float | None
-    fnmr: float | None
-    failed_attempts: int
-    failures: dict[str, int]
-    rates: list[MorphRates]
-
-
-@dataclass(frozen=True)
-class MorphFigures:
-    """In `map`, rows are attempts and columns are systems."""
-
-    map: list[list[float]]
-    map_by_species: dict[str, list[list[float]]]
-    systems: list[SystemResult]
-    notes: list[str]
+Rates = Mapping[str, float | str] | float | str | None
 
 
 @dataclass(frozen=True)
@@ -77,57 +58,110 @@ class _Scored:
 
     systems: list[MorphScores]
     species: list[str]
+    tested: dict[str, str]
     failures: dict[str, dict[str, int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 def audit_morphs(
-    manifest: Path | str | None = None,
+    manifest: File | None = None,
     *,
-    scores: Path | str | None = None,
-    matchers: Sequence[str] | str = (),
-    references: Sequence[Path | str] | Path | str = (),
+    scores: File | None = None,
+    matchers: OneOrMany[str] = (),
+    references: OneOrMany[File] = (),
     attempts: str | None = None,
     fmr: float | str | None = None,
-    thresholds: Mapping[str, float] | None = None,
-    fnmr: Mapping[str, float | str] | None = None,
+    thresholds: Thresholds = None,
+    fnmr: Rates = None,
     timeout: float = DEFAULT_TIMEOUT,
-    save_embeddings: Path | str | None = None,
-    report: Path | str | None = None,
+    save_embeddings: File | None = None,
+    report: File | None = None,
+    title: str | None = None,
     workers: int | None = None,
 ) -> Audit[MorphFigures]:
-    """From a manifest and `matchers` (default dlib), or from a folder of `scores`.
+    """Measure MMPMR, ProdAvg-MMPMR, RMMR and the Morphing Attack Potential matrix.
 
-    `attempts` is a pattern for the paths of the bona fide photos that try each morph. A system's
-    threshold is set at `fmr` (default 0.1%) unless `thresholds` gives its similarity by name.
+    Args:
+        manifest: Morphs with `subject` and `subject2`, and bona fide photos with `subject`.
+        scores: Instead, a folder with `FRS_Info.json` and a score file for each system.
+        matchers: `dlib` (default), `arcface`, `python:FILE`, `command:LINE`, `scores:FILE` or
+            `embeddings:FILE`.
+        references: Manifests of further bona fide photos.
+        attempts: Only photos whose path fits this pattern try the morphs, such as `*_08.jpg`.
+        fmr: The false match rate that thresholds are set for. By default 0.1%.
+        thresholds: Instead, systems' own thresholds by name, such as `{"vendor": 0.4932}`.
+        fnmr: Systems' false non-match rates by name, for RMMR where no pairs measure them.
+        timeout: Seconds for one call of a plug-in or command.
+        save_embeddings: A folder to keep each matcher's embeddings in.
+        report: An HTML file to write, with plots.
+        title: The report's heading.
+        workers: The number of processes. By default, one for each core.
+
+    Raises:
+        InputError: An input cannot be used, or nothing was measured for one of the systems.
+
+    Example:
+        audit = faceproof.audit.morphs("morphs/manifest.csv", attempts="*_08.jpg")
+        print(audit.figures.systems[0].rates[0].mmpmr, audit.figures.map)
     """
-    if report:
-        require_report_file(report)
-        require_plots()
+    require_report(report)
     if (manifest is None) == (scores is None):
         raise InputError("give either a manifest or --scores, a folder of score files")
-    if manifest is not None:
-        target, given = parse_fmr(0.001 if fmr is None else fmr), thresholds or {}
-        requests, morphs, notes = _plan(manifest, references, attempts)
-        with acquire(
-            requests.all,
-            matchers or "dlib",
-            timeout=timeout,
-            save_embeddings=save_embeddings,
-            workers=workers,
-        ) as (systems, _):
-            _require_known(given, [system.name for system in systems])
-            compared = [_score(s, morphs, requests, target, given.get(s.name)) for s in systems]
-        failures = {system.name: dict(system.failures) for system in systems}
-        scored = _Scored(compared, [morph.species for morph in morphs.values()], failures, notes)
-    elif matchers or references or attempts or thresholds or save_embeddings or fmr is not None:
-        raise InputError("--scores brings its own systems and thresholds; only --fnmr goes with it")
-    else:
-        compared = read_morph_scores(Path(scores or "."))
-        scored = _Scored(compared, [ALL] * len(compared[0].attempts))
-    figures = _measure(scored, {name: parse_rate(rate) for name, rate in (fnmr or {}).items()})
-    blocks = _tables(figures) + (_plots(scored) if report else [])
-    return Audit.of(figures, "Morphing attack potential", [ReportSection("Morphs", blocks)], report)
+    matchers, references = as_list(matchers), as_list(references)
+    with logged_warnings() as warnings:
+        if manifest is not None:
+            target = parse_fmr(DEFAULT_FMR if fmr is None else fmr)
+            requests, morphs, notes = _plan(manifest, references, attempts)
+            with acquire(
+                requests.all,
+                matchers or "dlib",
+                timeout=timeout,
+                save_embeddings=save_embeddings,
+                workers=workers,
+            ) as (systems, _):
+                given = by_system("--threshold", thresholds, [system.name for system in systems])
+                compared = [_score(s, morphs, requests, target, given.get(s.name)) for s in systems]
+            tested = {
+                "Data": f"{manifest}: {len(morphs):,} morphs. {requests.describe_bonafide()}",
+                "Matchers": describe_matchers(systems),
+            }
+            failures = {system.name: dict(system.failures) for system in systems}
+            scored = _Scored(
+                compared, [m.species for m in morphs.values()], tested, failures, notes
+            )
+        elif matchers or references or attempts or thresholds or save_embeddings or fmr is not None:
+            raise InputError(
+                "--scores brings its own systems and thresholds; only --fnmr goes with it"
+            )
+        else:
+            scored = _read_folder(Path(scores or "."), fnmr)
+    figures = _measure(scored, fnmr)
+    options = describe_options(references=references, fmr=fmr, threshold=thresholds, fnmr=fnmr)
+    plots = [morph_plot(system, scored.species) for system in scored.systems if report]
+    page = Report(
+        title or "Morphing attack potential",
+        [ReportSection("Results", [*morph_tables(figures), *plots])],
+        morph_findings(figures),
+        scored.tested | {"Options": options, "Filters": describe_options(attempts=attempts)},
+        [*figures.notes, *warnings],
+    )
+    return Audit.of(figures, page, report)
+
+
+def _read_folder(folder: Path, fnmr: Rates) -> _Scored:
+    systems = read_morph_scores(folder)
+    names = [system.name for system in systems]
+    for system in systems:
+        _require_scores(system)
+        warn_of_ties(system.name, system.threshold, system.similarities)
+        # An FNMR is the user's word that the system accepts people at this threshold.
+        if system.name not in by_system("--fnmr", fnmr, names):
+            require_fitting_threshold(
+                system.name, system.units, system.threshold, None, system.similarities
+            )
+    morphs = len(systems[0].attempts)
+    tested = {"Data": f"{folder}: scores of {morphs:,} morphs.", "Matchers": "; ".join(names)}
+    return _Scored(systems, [ALL] * morphs, tested)
 
 
 @dataclass(frozen=True)
@@ -139,7 +173,7 @@ class _Morph:
 
 
 def _plan(
-    manifest: Path | str, references: Sequence[Path | str] | Path | str, pattern: str | None
+    manifest: File, references: OneOrMany[File], pattern: str | None
 ) -> tuple[PictureRequests, dict[int, _Morph], list[str]]:
     samples = read_manifest(manifest)
     requests = PictureRequests()
@@ -165,7 +199,7 @@ def _plan(
             left_out += 1
     if not morphs:
         matching = f" that matches {pattern!r}" if pattern else ""
-        raise InputError(
+        raise nothing_measured(
             f"{manifest} has no morph whose contributors all have a bona fide photo{matching}; "
             "list their photos by `subject`, here or in --references"
         )
@@ -195,59 +229,56 @@ def _score(
     morphs: Mapping[int, _Morph],
     requests: PictureRequests,
     fmr: float,
-    threshold: float | None,
+    given: float | str | None,
 ) -> MorphScores:
+    units, threshold = read_threshold(system.name, system.matcher, given)
     bonafide = compare_bonafide(system, requests.subjects)
-    if threshold is None:
-        if shortfall := bonafide.shortfall(fmr):
-            failed = "".join(f" ({n} failed: {c})" for c, n in system.failures.most_common(1))
-            raise InputError(
-                f"{system.name}: {shortfall}{failed}. Add photos with --references, ask for a "
-                f"higher --fmr, or give --threshold {system.name}=SIMILARITY"
-            )
-        threshold = bonafide.threshold(fmr)
-    elif not math.isfinite(threshold):
-        raise InputError(f"the threshold of {system.name} must be a finite number")
-    attempts: Attempts = [
+    attempts = [
         [system.compare(photos, number) for photos in morph.attempts]
         for number, morph in morphs.items()
     ]
-    rates = bonafide.fmr(threshold), bonafide.fnmr(threshold)
-    return MorphScores(system.name, attempts, threshold, *rates)
+    scores = MorphScores(system.name, attempts, np.nan, units)
+    _require_scores(scores, system.failures)
+    require_similarities(system.name, bonafide)
+    if threshold is not None:
+        warn_of_ties(system.name, threshold, scores.similarities)
+    elif shortfall := bonafide.shortfall(fmr):
+        raise nothing_measured(
+            f"{system.name}: {shortfall}. Add photos with --references, ask for a higher --fmr, "
+            f"or give --threshold {system.name}=VALUE",
+            system.failures,
+        )
+    else:
+        threshold = bonafide.threshold(fmr)
+    require_fitting_threshold(system.name, units, threshold, bonafide, scores.similarities)
+    rates = {"fmr": bonafide.fmr(threshold), "fnmr": bonafide.fnmr(threshold)}
+    return replace(scores, threshold=threshold, **rates)
 
 
-def _require_known(settings: Mapping[str, object], names: Sequence[str]) -> None:
-    if unknown := settings.keys() - set(names):
-        raise InputError(f"no system is named {min(unknown)!r}; there are: {', '.join(names)}")
+def _require_scores(system: MorphScores, failures: Mapping[str, int] | None = None) -> None:
+    if not system.is_scored().any():
+        raise nothing_measured(
+            f"no morph has a score of {system.name} for each of its contributors", failures
+        )
 
 
-def _measure(scored: _Scored, fnmr: Mapping[str, float]) -> MorphFigures:
-    _require_known(fnmr, [system.name for system in scored.systems])
+def _measure(scored: _Scored, fnmr: Rates) -> MorphFigures:
+    given = by_system("--fnmr", fnmr, [system.name for system in scored.systems])
     systems = [
-        replace(system, fnmr=fnmr.get(system.name, system.fnmr)) for system in scored.systems
+        replace(system, fnmr=parse_rate(given[system.name])) if system.name in given else system
+        for system in scored.systems
     ]
     species = np.array(scored.species)
     kinds = {kind: species == kind for kind in dict.fromkeys(scored.species)}
     kinds = kinds if len(kinds) > 1 else {}
-    matches = np.array([system.matches() for system in systems])
-    results = []
-    for system, matched in zip(systems, matches, strict=True):
-        chances, rates = system.pass_chances(), []
-        for kind, chosen in [(ALL, np.ones(species.size, bool)), *kinds.items()]:
-            mmpmr = float((matched[chosen] > 0).mean())
-            rmmr = None if system.fnmr is None else mmpmr + system.fnmr
-            rates.append(
-                MorphRates(kind, int(chosen.sum()), mmpmr, float(chances[chosen].mean()), rmmr)
-            )
-        failed = sum(int(np.isnan(s).sum()) for morph in system.attempts for s in morph)
-        causes = scored.failures.get(system.name, {})
-        results.append(
-            SystemResult(
-                system.name, system.threshold, system.fmr, system.fnmr, failed, causes, rates
-            )
-        )
+    results = [_system_result(s, kinds, scored.failures.get(s.name, {})) for s in systems]
     tried = {s.size for system in systems for morph in system.attempts for s in morph}
-    notes = list(scored.notes)
+    notes = scored.notes + [
+        f"{system.name}: {unscored:,} of {species.size:,} morphs lack a score for a contributor. "
+        "They count as no match, so the rates understate the attack potential."
+        for system in systems
+        if (unscored := int((~system.is_scored()).sum()))
+    ]
     if len(tried) > 1:
         notes.append(
             f"Contributors have {min(tried)} to {max(tried)} attempts, so rows after row "
@@ -255,59 +286,35 @@ def _measure(scored: _Scored, fnmr: Mapping[str, float]) -> MorphFigures:
         )
     if any(system.fnmr is None for system in systems):
         notes.append("RMMR needs a system's FNMR: give it with --fnmr NAME=RATE.")
+    matches = np.array([system.matches() for system in systems])
+    unmeasured = {r.species for result in results for r in result.rates if r.mmpmr is None}
     by_species = {
-        k: attack_potential(matches[:, chosen], max(tried)) for k, chosen in kinds.items()
+        kind: attack_potential(matches[:, chosen], max(tried))
+        for kind, chosen in kinds.items()
+        if kind not in unmeasured
     }
     return MorphFigures(attack_potential(matches, max(tried)), by_species, results, notes)
 
 
-def _tables(figures: MorphFigures) -> list[Block]:
-    systems = figures.systems
-    points: list[list[Cell]] = [
-        [s.system, s.threshold, percent(s.fmr), percent(s.fnmr), s.failed_attempts] for s in systems
-    ]
-    rates: list[list[Cell]] = [
-        [s.system, r.species, r.morphs, *map(percent, (r.mmpmr, r.prodavg_mmpmr, r.rmmr))]
-        for s in systems
-        for r in s.rates
-    ]
-    matrices = {"": figures.map} | {f": {k}": m for k, m in figures.map_by_species.items()}
-    columns = [f"{count} of {len(systems)} systems" for count in range(1, len(systems) + 1)]
-    return [
-        *figures.notes,
-        Table(
-            "Thresholds",
-            ["System", "Threshold", "FMR", "FNMR", "Failed attempts"],
-            points,
-            "A similarity over the threshold is a match; distances are negated. "
-            "A failed attempt is no match.",
-        ),
-        Table(
-            "Match rates", ["System", "Species", "Morphs", "MMPMR", "ProdAvg-MMPMR", "RMMR"], rates
-        ),
-        *(
-            Table(
-                f"Morphing Attack Potential{which}",
-                ["Attempts", *columns],
-                [[count, *map(Percent, row)] for count, row in enumerate(matrix, start=1)],
-                ""
-                if which
-                else "Morphs that every contributor matches in at least so many "
-                "attempts, on at least so many systems.",
-            )
-            for which, matrix in matrices.items()
-        ),
-        *failure_tables({system.system: system.failures for system in systems}),
-    ]
-
-
-def _plots(scored: _Scored) -> list[Block]:
-    plots: list[Block] = []
-    for system in scored.systems:
-        weakest: dict[str, list[float]] = {}
-        for species, morph in zip(scored.species, system.attempts, strict=True):
-            best = [np.fmax.reduce(scores, initial=-np.inf) for scores in morph]
-            weakest.setdefault(species, []).append(min(best))
-        title = f"{system.name}: the weaker contributor's best attempt"
-        plots.append(distribution_plot(title, weakest, system.threshold, "Similarity"))
-    return plots
+def _system_result(
+    system: MorphScores, kinds: Mapping[str, np.ndarray], failures: dict[str, int]
+) -> SystemResult:
+    """`kinds` marks the morphs of each species."""
+    is_scored, matches, chances = system.is_scored(), system.matches(), system.pass_chances()
+    rates = []
+    for kind, chosen in [(ALL, np.ones(is_scored.size, bool)), *kinds.items()]:
+        mmpmr = prodavg = rmmr = None
+        if is_scored[chosen].any():
+            mmpmr, prodavg = float((matches[chosen] > 0).mean()), float(chances[chosen].mean())
+            rmmr = None if system.fnmr is None else mmpmr + system.fnmr
+        rates.append(MorphRates(kind, int(chosen.sum()), mmpmr, prodavg, rmmr))
+    return SystemResult(
+        system=system.name,
+        threshold=system.units.threshold(system.threshold),
+        scores_are=system.units.kind,
+        fmr=system.fmr,
+        fnmr=system.fnmr,
+        failed_attempts=int(np.isnan(system.similarities).sum()),
+        failures=failures,
+        rates=rates,
+    )

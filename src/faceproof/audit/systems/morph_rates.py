@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from faceproof.audit.systems.thresholds import ScoreUnits
 from faceproof.types import Floats
 
 # For each morph and each of its contributors, the similarity of every attempt. NaN is a failure.
@@ -13,13 +14,23 @@ Attempts = Sequence[Sequence[Floats]]
 
 @dataclass(frozen=True)
 class MorphScores:
-    """One system's scores. An attempt matches if it is strictly over `threshold`."""
+    """One system's similarities. An attempt matches if it is strictly over `threshold`."""
 
     name: str
     attempts: Attempts
     threshold: float
+    units: ScoreUnits
     fmr: float | None = None
     fnmr: float | None = None
+
+    @property
+    def similarities(self) -> Floats:
+        """Every attempt's, in one array."""
+        return np.concatenate([scores for morph in self.attempts for scores in morph])
+
+    def is_scored(self) -> np.ndarray:
+        """For each morph, whether every contributor has a score."""
+        return np.array([not any(np.isnan(s).all() for s in morph) for morph in self.attempts])
 
     def matches(self) -> np.ndarray:
         """For each morph, the matched attempts of the contributor who has fewest."""

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from faceproof.audit.systems.morph_rates import MorphScores
+from faceproof.audit.systems.thresholds import ScoreUnits
 from faceproof.errors import InputError, validation_message
 from faceproof.tables.numbers import NumberColumn
 from faceproof.tables.text import read_text
@@ -35,9 +36,9 @@ def read_morph_scores(folder: Path) -> list[MorphScores]:
     for name, (threshold, is_similarity) in info.items():
         if missing := next((key for key in everyone if key not in tables[name]), None):
             raise InputError(f"{folder / name}.txt has no line for {' '.join(missing)}")
-        sign = 1 if is_similarity else -1
-        attempts = [[sign * tables[name][key] for key in keys] for keys in morphs.values()]
-        systems.append(MorphScores(name, attempts, sign * threshold))
+        units = ScoreUnits("similarity" if is_similarity else "distance")
+        attempts = [[units.convert(tables[name][key]) for key in keys] for keys in morphs.values()]
+        systems.append(MorphScores(name, attempts, units.convert(threshold), units))
     return systems
 
 

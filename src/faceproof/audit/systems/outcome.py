@@ -1,16 +1,16 @@
-"""What the audits of a face system return."""
+"""What the audits of a face system share: their result, and what they say of failures."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, TypeVar
 
-from faceproof.report import Percent, Plot, Report, ReportSection, Table
+from faceproof.arguments import File
+from faceproof.errors import InputError
+from faceproof.report import Block, Report, Table, require_plots, require_report_file
 from faceproof.types import RESULT_SCHEMA
 
 Figures = TypeVar("Figures")
-Block = str | Table | Plot
 
 CAUSES_SHOWN = 20
 
@@ -20,27 +20,39 @@ class Audit(Generic[Figures]):
     """`figures` is a dataclass; `page` shows it, with plots only if a report was asked for."""
 
     figures: Figures
-    page: Report
+    page: Report = field(repr=False, compare=False)
 
     @classmethod
-    def of(
-        cls,
-        figures: Figures,
-        title: str,
-        sections: Sequence[ReportSection],
-        report: Path | str | None,
-    ) -> "Audit[Figures]":
-        page = Report(title, sections)
+    def of(cls, figures: Figures, page: Report, report: File | None) -> "Audit[Figures]":
         if report:
-            page.write_html(Path(report))
+            page.write_html(report)
         return cls(figures, page)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints. Rates are fractions."""
-        return {"schema": RESULT_SCHEMA, **asdict(self.figures)}  # type: ignore[call-overload]
+        figures = asdict(self.figures)  # type: ignore[call-overload]
+        return {"schema": RESULT_SCHEMA, **figures, **self.page.to_dict()}
 
     def print(self) -> None:
+        """The findings and tables, on standard output."""
         self.page.print()
+
+    def _repr_html_(self) -> str:
+        return self.page.html(standalone=False)
+
+
+def require_report(report: File | None) -> None:
+    """Refuse now a report that would fail once the work is done."""
+    if report:
+        require_report_file(report)
+        require_plots()
+
+
+def nothing_measured(cause: str, failures: Mapping[str, int] | None = None) -> InputError:
+    """The error that takes the place of rates of 0%, with the commonest of the `failures`."""
+    commonest = Counter(failures).most_common(1)
+    failed = "".join(f"; the commonest failure ({n:,} times): {why}" for why, n in commonest)
+    return InputError(f"nothing was measured: {cause}{failed}")
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -50,10 +62,6 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 
 def share(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
-
-
-def percent(fraction: float | None) -> Percent | None:
-    return None if fraction is None else Percent(fraction)
 
 
 def failure_tables(causes: Mapping[str, Mapping[str, int]]) -> list[Block]:

@@ -58,6 +58,8 @@ class Matcher:
     reads_pictures = True
     # How templates are compared, where they are embeddings.
     metric: Metric | None = "cosine"
+    # True where the system's own scores are distances, which `compare` negates.
+    gives_distances = False
 
     def template(self, picture: Picture) -> Any:
         """What `compare` needs of a picture. `SampleError` is a failure to acquire."""

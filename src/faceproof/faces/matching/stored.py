@@ -20,6 +20,7 @@ from faceproof.faces.matching.base import (
     SampleError,
 )
 from faceproof.files import replacing
+from faceproof.outputs import OutputKind
 from faceproof.tables.numbers import NumberColumn
 from faceproof.tables.read import cell_text, open_table
 from faceproof.types import Floats
@@ -27,8 +28,8 @@ from faceproof.types import Floats
 SCORE_COLUMNS = ("score", "similarity", "distance")
 
 
-def read_scores(path: Path, columns: Sequence[str]) -> tuple[list[list[str]], Floats]:
-    """The text `columns` of a score table, and its similarities. A `distance` is negated."""
+def read_scores(path: Path, columns: Sequence[str]) -> tuple[list[list[str]], Floats, bool]:
+    """The text `columns` of a score table, its similarities, and if they are negated distances."""
     table = open_table(path, [*columns, *SCORE_COLUMNS])
     indices = [table.require(column) for column in columns]
     score = table.require(*SCORE_COLUMNS)
@@ -38,7 +39,8 @@ def read_scores(path: Path, columns: Sequence[str]) -> tuple[list[list[str]], Fl
         numbers.add(lines, cells[score])
         for text, index in zip(texts, indices, strict=True):
             text.extend(intern(cell_text(cell)) for cell in cells[index])
-    return texts, numbers.finish() * (-1 if score == table.find("distance") else 1)
+    is_distance = score == table.find("distance")
+    return texts, numbers.finish() * (-1 if is_distance else 1), is_distance
 
 
 class _Stored(Matcher):
@@ -67,7 +69,9 @@ class StoredScores(_Stored):
     metric = None
 
     def __init__(self, path: Path) -> None:
-        (references, probes), scores = read_scores(path, ("reference", "probe"))
+        (references, probes), scores, self.gives_distances = read_scores(
+            path, ("reference", "probe")
+        )
         if not scores.size:
             raise InputError(f"{path} has no scores")
         super().__init__(path, dict.fromkeys([*references, *probes]))
@@ -126,6 +130,16 @@ class StoredEmbeddings(_Stored):
 
     def template(self, picture: Picture) -> Floats:
         return self._checked(self._vectors[self._index(picture)])
+
+
+def _holds_embeddings(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return set(archive.namelist()) == {"paths.npy", "embeddings.npy", "metric.npy"}
+
+
+EMBEDDINGS_OUTPUT = OutputKind("a file of saved embeddings", _holds_embeddings)
 
 
 def write_embeddings(path: Path, embeddings: dict[Picture, Floats], metric: Metric) -> None:
