@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 import faceproof
-from faceproof.cli.options import OutputFolder, Workers
+from faceproof.cli.options import OutputFolder, Title, Workers
 from faceproof.cli.train import Epochs, MaxMinutes
 
 
 def morphs(
     output: OutputFolder,
+    small: Annotated[
+        bool, typer.Option("--small", help="A first run: generate a small set, and train briefly.")
+    ] = False,
     train: Annotated[
         list[Path] | None, typer.Option(help="A manifest to train on. Repeatable.")
     ] = None,
@@ -26,17 +29,20 @@ def morphs(
     ] = None,
     epochs: Epochs = None,
     max_minutes: MaxMinutes = None,
+    title: Title = None,
     workers: Workers = None,
 ) -> None:
     """The morph paper's tables and ROC figures. Run it again to resume or to add cells."""
     faceproof.studies.morphs(
         output,
+        small=small,
         train_sets=train or (),
         test_sets=test or (),
         recipes=recipe or (),
         detectors=detector or (),
         epochs=epochs,
         max_minutes=max_minutes,
+        title=title,
         workers=workers,
     ).print()
 

@@ -1,10 +1,17 @@
-"""`study morphs`: each detector and training set of the SMDD paper against each test set."""
+"""`study morphs`: each detector and training set of the SMDD paper against each test set.
+
+Damer et al., "Privacy-friendly Synthetic Data for the Development of Face Morphing Attack
+Detectors", 2022, section 5.
+"""
 
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from faceproof.arguments import File
 from faceproof.datasets.layouts import relative
 from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.datasets.scores import read_scores
@@ -15,34 +22,55 @@ from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
 from faceproof.report import Report
 from faceproof.studies.smdd_page import TRAINED_ON, study_page
+from faceproof.synth.morph_sets.build import morphs as synthetic_morphs
 from faceproof.training.recipe import read_recipe
 from faceproof.training.trainer import train
 
 log = logging.getLogger(__name__)
 
 PAPERS_RECIPES = ("mixfacenet", "pw-mad", "inception")
+SMALL_SET: dict[str, Any] = {"faces": 500, "size": 256}
+SMALL_EPOCHS, SMALL_MINUTES = 8, 2
 # The paper's detectors see one picture, so `reference` and `depth` stay behind.
 TEST_COLUMNS = ("label", "species", "subject", "subject2")
-File = Path | str
 
 
 def study_morphs(
     output: File,
     *,
+    small: bool = False,
     train_sets: Sequence[File] = (),
     test_sets: Sequence[File] = (),
     recipes: Sequence[File] = (),
     detectors: Sequence[DetectorName] = (),
     epochs: int | None = None,
     max_minutes: float | None = None,
+    title: str | None = None,
     workers: int | None = None,
 ) -> Report:
-    """Train each recipe, by default the paper's three, on each training manifest.
+    """Train each recipe on each training set, test every detector, and write Tables 1 and 2.
 
-    Those models and `detectors` are tested on `test_sets` and on each training manifest's `test`
-    rows. Finished cells are skipped, and the tables and figures cover all that `output` holds.
+    Finished cells are skipped, and the tables and figures cover all that `output` holds.
+
+    Args:
+        output: The folder for the models, scores, tables and `report.html`.
+        small: Train briefly and, without `train_sets`, on a small set that is made in `output`.
+        train_sets: Manifests to train on. Their `test` rows are test sets too.
+        test_sets: Manifests to test on: their `test` rows, or all rows if they have no splits.
+        recipes: Names or files of recipes; by default the paper's three.
+        detectors: Names or model folders to test as they are.
+        epochs: The most epochs of each training run.
+        max_minutes: The most minutes of each training run.
+        title: The report's heading.
+        workers: Processes that crop and score; by default one a core.
+
+    Example:
+        faceproof.studies.morphs("study", train_sets=["smdd/manifest.csv"], detectors=["morph"])
     """
     output = Path(output)
+    if small:
+        epochs, max_minutes = epochs or SMALL_EPOCHS, max_minutes or SMALL_MINUTES
+        train_sets = train_sets or [synthetic_morphs(output / "smdd", workers=workers, **SMALL_SET)]
     training = _by_name([Path(path).resolve() for path in train_sets])
     tests = _tests(training, [Path(path).resolve() for path in test_sets])
     if not tests or not (training or detectors):
@@ -79,7 +107,8 @@ def study_morphs(
                 log.info("Scoring %s on %s", cell, test_list.stem)
                 score(test_list, scores, detectors=[model], workers=workers)
 
-    page = study_page(output / "scores")
+    page = study_page(output / "scores", output / "models")
+    page = replace(page, title=title or page.title)
     page.export(output / "results")
     page.write_html(output / "report.html")
     return page

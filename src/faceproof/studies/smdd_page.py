@@ -11,6 +11,7 @@ import numpy as np
 from faceproof import metrics
 from faceproof.datasets.scores import read_scores
 from faceproof.evaluation.trials import Trials
+from faceproof.models.folder import ModelFolder
 from faceproof.report import (
     CURVE_POINTS,
     Cell,
@@ -21,6 +22,7 @@ from faceproof.report import (
     Table,
     roc_plot,
 )
+from faceproof.training.curves import CURVE_TABLE
 from faceproof.types import Floats
 
 # A score file is named after its detector and, if the study trained it, this and its training set.
@@ -33,21 +35,29 @@ NOTE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class DetectorScores:
     """One detector's scores on one test set."""
 
     test_set: str
     detector: str
     training_set: str
+    model: str
     bonafide: Floats
     species: Mapping[str, Floats]
 
     @classmethod
-    def read(cls, path: Path) -> "Result":
+    def read(cls, path: Path) -> "DetectorScores":
         trials = Trials(read_scores(path)[0], non_responses_as_errors=True)
         species = {name: attacks.scores for name, attacks in sorted(trials.species.items())}
         detector, _, training_set = path.stem.partition(TRAINED_ON)
-        return cls(path.parent.name, detector, training_set, trials.bonafide.scores, species)
+        return cls(
+            path.parent.name,
+            detector,
+            training_set,
+            trials.rows.model,
+            trials.bonafide.scores,
+            species,
+        )
 
     @property
     def attacks(self) -> Floats:
@@ -68,8 +78,8 @@ class Result:
         return [Percent(metrics.eer(self.bonafide, attacks)), *points]
 
 
-def study_page(scores: Path) -> Report:
-    results = [Result.read(path) for path in sorted(scores.glob("*/[!.]*.csv"))]
+def study_page(scores: Path, models: Path) -> Report:
+    results = [DetectorScores.read(path) for path in sorted(scores.glob("*/[!.]*.csv"))]
     by_test_set = defaultdict(list)
     for result in results:
         by_test_set[result.test_set].append(result)
@@ -87,15 +97,39 @@ def study_page(scores: Path) -> Report:
     ]
     summaries = [_summary(name, group) for name, group in by_test_set.items()]
     sections = [
-        ReportSection("Equal error rates", summaries),
+        ReportSection("Equal error rates", [*summaries, *_budgets(models)]),
         ReportSection("The paper's tables", tables),
     ]
-    return Report(
-        "Morph detectors across data sets", [*sections, ReportSection("ROC", _figures(results))]
-    )
+    sections.append(ReportSection("ROC", _figures(results)))
+    findings = [_finding(name, group) for name, group in by_test_set.items()]
+    tested = {
+        "Data": ", ".join(by_test_set),
+        "Models": ", ".join(dict.fromkeys(f"{r.detector} {r.model}" for r in results)),
+    }
+    return Report("Morph detectors across data sets", sections, findings, tested)
 
 
-def _summary(test_set: str, results: list[Result]) -> Table:
+def _finding(test_set: str, results: list[DetectorScores]) -> str:
+    errors = {result: metrics.eer(result.bonafide, result.attacks) for result in results}
+    best = min(errors, key=errors.__getitem__)
+    trained = f", trained on {best.training_set}," if best.training_set else ""
+    return f"On {test_set}, `{best.detector}`{trained} has the lowest EER: {errors[best]:.1%}."
+
+
+def _budgets(models: Path) -> list[Table]:
+    """What each model that the study trained was given, without which its errors say little."""
+    rows: list[list[Cell]] = []
+    for curves in sorted(models.glob(f"*/{CURVE_TABLE}")):
+        card = ModelFolder.open(curves.parent).card
+        epochs = len(curves.read_text("utf-8").splitlines()) - 1
+        minutes = card.recipe["optimisation"]["max_minutes"]
+        budget = [card.notes["training_samples"], epochs, f"{minutes:g}" if minutes else "none"]
+        rows.append([*curves.parent.name.split(TRAINED_ON), *budget])
+    header = ["Detector", "Trained on", "Training samples", "Epochs begun", "Limit in minutes"]
+    return [Table("Training budget", header, rows)] if rows else []
+
+
+def _summary(test_set: str, results: list[DetectorScores]) -> Table:
     rows = []
     for result in results:
         rates = [metrics.eer(result.bonafide, attacks) for attacks in result.species.values()]
@@ -107,7 +141,7 @@ def _summary(test_set: str, results: list[Result]) -> Table:
     return Table(f"EER on {test_set}", header, rows, note)
 
 
-def _figures(results: list[Result]) -> list[Plot]:
+def _figures(results: list[DetectorScores]) -> list[Plot]:
     """For each detector and test set, a curve a species and training set, as in Figures 5 to 7."""
     figures: dict[str, dict[str, metrics.Curve]] = defaultdict(dict)
     for result in results:

@@ -1,8 +1,12 @@
-"""`study tshirts`: the T-shirt paper's five methods and the default, with T-shirts unseen."""
+"""`study tshirts`: the T-shirt paper's five methods and the default, with T-shirts unseen.
+
+Ibsen et al., "Attacking Face Recognition with T-shirts", section V.
+"""
 
 import logging
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from faceproof.arguments import File
@@ -18,6 +22,7 @@ from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
 from faceproof.report import Report
 from faceproof.studies.tfpa_page import COLOUR_SCORES, DEFAULT_SCORES, PAPERS_SCORES, study_page
+from faceproof.synth.tshirt_sets.build import tshirts as simulate_tshirts
 from faceproof.training.methods.tfpa_samples import labelled_face
 from faceproof.training.recipe import Recipe, read_recipe
 from faceproof.training.trainer import train
@@ -28,29 +33,48 @@ FUSION = "dv-ad-fusion"
 LEARNT = ("cmfl", "vit", "anomaly", FUSION)
 # So many rows of each part are opened to learn their depth's unit, before any training.
 INSPECTED_ROWS = 16
+SMALL_SET_PRINTS = 30
 
 
 def study_tshirts(
-    manifest: File,
+    manifest: File | None,
     output: File,
     *,
+    small: bool = False,
     train_set: File | None = None,
     recipes: Sequence[File] = (),
     paper_normalisation: bool = False,
+    title: str | None = None,
     workers: int | None = None,
 ) -> Report:
     """Train without T-shirts, score the `test` rows, and write Table VIII and Figure 10.
 
-    `train_set` supplies the training rows in place of `manifest`. Each of `recipes` replaces the
-    packaged one of its method. A second run keeps the models and the paper's methods' scores,
-    and scores the default `presentation` again.
+    A second run keeps the models and the paper's methods' scores, and scores the default
+    `presentation` again.
+
+    Args:
+        manifest: T-shirt attacks and bona fide samples, with depth.
+        output: The folder for the models, scores, tables and `report.html`.
+        small: Train a small CMFL and, if `manifest` is None, simulate a small set in `output`.
+        train_set: A manifest, such as HQ-WMCA's, that supplies the training rows instead.
+        recipes: Recipe files, each of which replaces the packaged one of its method.
+        paper_normalisation: Add the fusion as the paper scales it: on the test rows.
+        title: The report's heading.
+        workers: Processes that crop and score; by default one a core.
+
+    Example:
+        faceproof.studies.tshirts("tshirts/manifest.csv", "study").print()
     """
     output = Path(output)
+    chosen = _recipes(recipes, small)
+    if manifest is None:
+        if not small:
+            raise InputError("give a manifest, or --small to simulate a set")
+        manifest = simulate_tshirts(output / "simulated", count=SMALL_SET_PRINTS, workers=workers)
     samples = read_manifest(manifest)
     tested = _test_rows(samples, manifest)
     tshirts = _tshirt_species(tested)
     training = _training_rows(read_manifest(train_set) if train_set else samples, tested, tshirts)
-    chosen = _recipes(recipes)
     if not _fusion_can_be_trained(training, tested, paper_normalisation):
         del chosen[FUSION]
     models = {method: output / "models" / method for method in chosen}
@@ -80,6 +104,7 @@ def study_tshirts(
             score(test_list, scores / name, detectors=detectors, workers=workers)
 
     page = study_page(scores, tshirts, training, paper_normalisation)
+    page = replace(page, title=title or page.title)
     page.export(output / "results")
     page.write_html(output / "report.html")
     return page
@@ -161,12 +186,14 @@ def _depth_units(samples: Sequence[Sample]) -> set[str]:
     return {unit for unit in units if unit}
 
 
-def _recipes(sources: Sequence[File]) -> dict[str, Recipe]:
+def _recipes(sources: Sequence[File], small: bool) -> dict[str, Recipe]:
     given = {recipe.method: recipe for recipe in map(read_recipe, sources)}
     if len(given) < len(sources) or not given.keys() <= set(LEARNT):
         raise InputError(f"give at most one recipe for each of: {', '.join(LEARNT)}")
     if any(recipe.manifest for recipe in given.values()):
         raise InputError("in a study, --train names the data: take `manifest` out of the recipe")
+    if small:
+        given.setdefault("cmfl", read_recipe("cmfl-small"))
     return {
         method: (given.get(method) or read_recipe(method)).model_copy(update={"name": method})
         for method in LEARNT

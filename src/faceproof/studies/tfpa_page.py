@@ -1,4 +1,4 @@
-"""The T-shirt paper's Table VIII and Figure 10, from a study's score files."""
+"""Table VIII and Figure 10 of Ibsen et al., from a study's score files."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -14,6 +14,7 @@ from faceproof.evaluation.trials import Trials
 from faceproof.metrics.intervals import Cohort, eer_interval
 from faceproof.report import CURVE_POINTS, Cell, Percent, Report, ReportSection, Table, det_plot
 
+TITLE, DEFAULT = "T-shirt presentation attack detection", "presentation"
 PAPERS_SCORES, COLOUR_SCORES, DEFAULT_SCORES = "paper.csv", "cmfl-rgb.csv", "presentation.csv"
 # The paper's names, in its order, with each one's score file and detector.
 METHODS = {
@@ -23,7 +24,7 @@ METHODS = {
     "DV": (PAPERS_SCORES, "depth-variance"),
     "AD": (PAPERS_SCORES, "anomaly"),
     "DV + AD": (PAPERS_SCORES, "dv-ad-fusion"),
-    "presentation": (DEFAULT_SCORES, "presentation"),
+    DEFAULT: (DEFAULT_SCORES, DEFAULT),
 }
 PAPERS_FUSION = "DV + AD, scaled on the test rows"
 APCER_TARGETS = {"BPCER10": 0.1, "BPCER20": 0.05}
@@ -42,12 +43,13 @@ def study_page(
 
     rates: list[list[Cell]] = []
     by_species: list[list[Cell]] = []
-    curves = {}
+    curves, errors = {}, {}
     for method, rows in results.items():
         trials = Trials(rows, non_responses_as_errors=True)
         bonafide, attacks = _classes(trials, tshirts)
         unscored = int(np.isinf(bonafide.scores).sum() + np.isinf(attacks.scores).sum())
         rates.append([method, *_rates(bonafide, attacks), unscored])
+        errors[method] = metrics.eer(bonafide.scores, attacks.scores)
         species = dict(sorted(trials.species.items()))
         eers = (metrics.eer(bonafide.scores, cohort.scores) for cohort in species.values())
         by_species.append([method, *map(Percent, eers)])
@@ -65,12 +67,18 @@ def study_page(
     )
     table = Table("Table VIII", ["Method", "D-EER", *APCER_TARGETS, "Unscored"], rates, note)
     sections = [
-        ReportSection("Unseen T-shirts", [sizes, table, det_plot("Figure 10", curves)]),
+        ReportSection("Unseen T-shirts", [table, det_plot("Figure 10", curves)]),
         ReportSection(
             "Every species", [Table("D-EER by species", ["Method", *species], by_species)]
         ),
     ]
-    return Report("T-shirt presentation attack detection", sections)
+    best = min((method for method in errors if method != DEFAULT), key=errors.__getitem__)
+    finding = (
+        f"On T-shirts that no method was trained on, the best of the paper's methods is {best}, "
+        f"with a D-EER of {errors[best]:.1%}. `{DEFAULT}` has {errors[DEFAULT]:.1%}."
+    )
+    models = ", ".join(sorted({f"{rows.detector} {rows.model}" for rows in read.values()}))
+    return Report(TITLE, sections, [finding], {"Data": sizes, "Models": models})
 
 
 def fused_as_in_the_paper(*parts: metrics.Scores) -> metrics.Scores:

@@ -19,7 +19,18 @@ def faces(
     truncation: float = DEFAULT_TRUNCATION,
     workers: int | None = None,
 ) -> Path:
-    """Write `count` faces of 1024x1024 pixels and return the manifest's path."""
+    """Write `count` faces of 1024x1024 pixels and return the manifest's path.
+
+    Args:
+        output: An empty folder, or one that holds a killed run with the same settings.
+        count: The number of faces.
+        seed: The same seed gives the same faces.
+        truncation: Under 1, faces are nearer the mean face: less varied, with fewer artefacts.
+        workers: Processes to work in; by default one a core.
+
+    Example:
+        manifest = faceproof.synth.faces("faces", count=500, seed=1)
+    """
     if seed < 0 or not 0 < truncation <= 1.5:
         raise InputError("the seed must not be negative, and truncation must be in (0, 1.5]")
     description = SetDescription(

@@ -30,7 +30,17 @@ VARIATIONS: dict[str, dict[str, float]] = {
 def identities(
     output: Path | str, *, count: int = 100, seed: int = 0, workers: int | None = None
 ) -> Path:
-    """Write `count` people, spread over age, sex and skin tone, and return the manifest's path."""
+    """Write `count` people, spread over age, sex and skin tone, and return the manifest's path.
+
+    Args:
+        output: An empty folder, or one that holds a killed run with the same settings.
+        count: The number of people. Each has eleven pictures.
+        seed: The same seed gives the same people.
+        workers: Processes to work in; by default one a core.
+
+    Example:
+        manifest = faceproof.synth.identities("people", count=12)
+    """
     if seed < 0:
         raise InputError("the seed must not be negative")
     description = SetDescription(

@@ -82,8 +82,10 @@ class FaceCrop:
         around = values
         if face is not None and self.framing == "eyes":
             left, top, right, bottom = (max(round(zoom * edge), 0) for edge in face.box)
-            around = depth.values[top : bottom + 1, left : right + 1]
+            around = depth.values[top:bottom, left:right]
         measured = around[np.isfinite(around)]
+        if not measured.size:
+            raise InputError(NO_DEPTH)
         middle = np.median(measured)
         spread = max(float(np.median(np.abs(measured - middle))), 1e-3 * abs(middle), 1e-6)
         farther = (values - middle) / (2 * DEPTH_SPAN_MADS[self.framing] * spread)

@@ -27,9 +27,22 @@ def morphs(
 ) -> Path:
     """Write a set and return its manifest's path. A killed run resumes.
 
-    `smdd`, the paper's protocol, generates `faces` faces or, with `sources`, draws so many from
-    those folders (by default all). `size`, `cr_fiqa`, `dlib_landmarks` and `licence` are its own
-    settings; `samples` and `held_out` are those of `varied`.
+    Args:
+        output: An empty folder, or one that holds a killed run with the same settings.
+        faces: How many faces to generate or, for `smdd` with `sources`, to draw (by default all).
+        seed: The same seed gives the same set.
+        sources: Folders of faces, one picture a person.
+        protocol: `smdd`, that of Damer et al., or `varied`, which the default detector learns from.
+        size: The side of the pictures in pixels (`smdd`).
+        cr_fiqa: CR-FIQA's weights, to rank the faces by as the paper does (`smdd`).
+        dlib_landmarks: dlib's 68-point predictor, to morph with as the paper does (`smdd`).
+        licence: The licence of `sources`, for the data card (`smdd`).
+        samples: How many pictures to write (`varied`).
+        held_out: Folders of faces that are kept out of training (`varied`).
+        workers: Processes to work in; by default one a core.
+
+    Example:
+        manifest = faceproof.synth.morphs("smdd", faces=1000, seed=0)
     """
     own: dict[str, dict[str, Any]] = {
         "smdd": {
