@@ -8,6 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from faceproof.arguments import File, OneOrMany, as_list, as_paths
 from faceproof.datasets.score_formats import Format, HighIs
 from faceproof.datasets.scores import Reading, ScoreSet, read_score_lists, read_scores
@@ -30,6 +32,8 @@ from faceproof.report import (
     require_plots,
     require_report_file,
 )
+from faceproof.tables.dataframes import DataFrame, TableLibrary, is_table, rows_to_table
+from faceproof.tables.read import TableSource
 from faceproof.types import RESULT_SCHEMA
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -53,13 +57,16 @@ class Evaluation:
         }
 
     def to_records(self, *, by_species: bool = False) -> list[dict[str, Any]]:
-        """A flat row for each detector, or with `by_species` for each detector and species.
-
-        `pandas.DataFrame(evaluation.to_records())` is a table; Polars and Arrow take them too.
-        """
+        """A flat row for each detector, or with `by_species` for each detector and species."""
         if by_species:
             return [result.to_record(name) for result in self.results for name in result.species]
         return [result.to_record() for result in self.results]
+
+    def to_table(
+        self, library: TableLibrary | None = None, *, by_species: bool = False
+    ) -> DataFrame:
+        """`to_records` in `pandas`, `polars` or `pyarrow`; by default, the first installed."""
+        return rows_to_table(self.to_records(by_species=by_species), library)
 
     def print(self) -> None:
         """The findings and tables, on standard output."""
@@ -70,11 +77,11 @@ class Evaluation:
 
 
 def evaluate(
-    scores: OneOrMany[File] = (),
+    scores: OneOrMany[TableSource] = (),
     *,
     genuine: OneOrMany[File] = (),
     impostor: OneOrMany[File] = (),
-    dev: OneOrMany[File] = (),
+    dev: OneOrMany[TableSource] = (),
     dev_where: Mapping[str, str] | None = None,
     at: str | None = None,
     threshold: float | None = None,
@@ -128,7 +135,7 @@ def evaluate(
         for result in evaluation.results:
             print(result.detector, result.eer, result.decision.apcer)
     """
-    files, dev_files = as_paths(scores), as_paths(dev)
+    files, dev_files = _sources(scores), _sources(dev)
     lists = as_paths(genuine), as_paths(impostor)
     by = as_list(by)
     if not (files or lists[0]) or len(lists[0]) != len(lists[1]):
@@ -163,8 +170,8 @@ def evaluate(
             _Input(read_score_lists(*two, reading.high_is), impostor_file=str(two[1]))
             for two in zip(*lists, strict=True)
         ]
-        if not dev_where and set(map(str, files)) & set(map(str, dev_files)):
-            log.warning("The development scores are the test scores; --dev-where tells them apart.")
+        if any(each.dev and _same_rows(each.rows, each.dev) for each in inputs):
+            log.warning("The development scores are the test scores, so the thresholds are tuned.")
         trials = [Trials(each.rows, non_responses_as_errors) for each in inputs]
         results = []
         for each, tested in zip(inputs, trials, strict=True):
@@ -209,6 +216,14 @@ class _Input(NamedTuple):
     rows: ScoreSet
     dev: ScoreSet | None = None
     impostor_file: str | None = None
+
+
+def _sources(given: OneOrMany[TableSource]) -> list[TableSource]:
+    return [given] if is_table(given) else as_list(given)
+
+
+def _same_rows(test: ScoreSet, dev: ScoreSet) -> bool:
+    return np.array_equal(test.scores, dev.scores, equal_nan=True)
 
 
 def _choice(kind: type[Choice], value: str | None) -> Choice | None:

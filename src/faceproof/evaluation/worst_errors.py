@@ -42,7 +42,7 @@ def worst_errors_table(
                     (MATCHER_ERRORS if trials.is_comparison else DETECTOR_ERRORS)[label],
                     float(rows.scores[row] * rows.sign),
                     file if result.impostor_file else "",
-                    int(rows.lines[row]),
+                    str(rows.lines[row]),
                     path,
                     rows.column("species")[row] if label == ATTACK else "",
                     rows.column("subject")[row],

@@ -78,7 +78,8 @@ class Report:
         texts = [*self.findings, *self.warnings, *self.tested.values()]
         for block in self._blocks():
             texts += [block] if isinstance(block, str) else [block.title, block.note]
-            texts += block.header if isinstance(block, Table) else ()
+            if isinstance(block, Table):
+                texts += [*block.header, *(shown(row[0]) for row in block.rows)]
         return terms_used(" ".join(texts))
 
     def to_dict(self) -> dict[str, Any]:

@@ -174,9 +174,9 @@ def percent(fraction: float | None, interval: tuple[float, float] | None = None)
 
 
 def plain_percent(fraction: float, interval: tuple[float, float] | None = None) -> str:
-    """A rate in a sentence, such as `3.10% (95% interval: 2.00 to 5.00%)`."""
-    ends = " (95% interval: {} to {}%)".format(*map(_per_cent, interval)) if interval else ""
-    return f"{_per_cent(fraction)}%{ends}"
+    """A rate in a sentence, such as `3.1% (95% interval: 2 to 5%)`."""
+    rate, *ends = (f"{float(_per_cent(value)):g}" for value in (fraction, *(interval or ())))
+    return "{}% (95% interval: {} to {}%)".format(rate, *ends) if ends else f"{rate}%"
 
 
 def has_long_word(cell: Cell) -> bool:

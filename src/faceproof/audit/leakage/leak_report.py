@@ -109,9 +109,7 @@ class DatasetAudit:
                 f"Its splits overlap: {' and '.join(overlaps)} are in more than one, so results on "
                 "the test split will look too good."
             )
-        return findings or [
-            f"No leak was found by the {checks_run} of {len(self.checks)} checks that could run."
-        ]
+        return findings or [f"No leak was found. {checks_run} of {len(self.checks)} checks ran."]
 
 
 def _first(title: str, header: list[str], overlaps: list[SplitOverlap]) -> Table:

@@ -1,6 +1,6 @@
 """`audit detection`: how often face detectors find the wearer's face and the printed one.
 
-It follows the face detection experiment of the T-shirt paper (its Table V).
+Ibsen et al., "Attacking Face Recognition with T-shirts", section IV-A.
 """
 
 from collections import Counter

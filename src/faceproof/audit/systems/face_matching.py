@@ -1,6 +1,6 @@
 """`audit matching`: how often printed faces match their targets, with and without our check.
 
-It follows the T-shirt paper's vulnerability analysis, with its known and unknown references.
+Ibsen et al., "Attacking Face Recognition with T-shirts", section IV-B.
 """
 
 from collections import Counter
@@ -102,10 +102,10 @@ def audit_matching(
     requests.add_references(references)
     require_within_limit(requests.subjects)
     attacks = list(dict.fromkeys(_attack(requests, s, check) for s in samples if s.is_attack))
-    groups = group_pictures(requests, {attack.probe: attack.target for attack in attacks}, by)
     photos = requests.by_subject()
     results, plots = [], []
     with logged_warnings() as warnings:
+        groups = group_pictures(requests, {attack.probe: attack.target for attack in attacks}, by)
         check_profile = read_profile(profile)
         if check:
             Checker.load((), check_profile, Kind.LIVE)

@@ -1,5 +1,6 @@
 """The groups that `audit matching --by` breaks its rates down by."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -9,14 +10,21 @@ from faceproof.errors import InputError
 
 MAX_GROUPS = 1000
 
+log = logging.getLogger(__name__)
+
 
 def group_pictures(
     requests: PictureRequests, targets: Mapping[int, str], columns: Sequence[str]
 ) -> dict[str, dict[int, str]]:
     """By column, the group of each picture that has one. `targets` are the attacks' people."""
-    return {
-        column: _groups(requests, {**requests.subjects, **targets}, column) for column in columns
-    }
+    people = {**requests.subjects, **targets}
+    groups = {column: _groups(requests, people, column) for column in columns}
+    for column, grouped in groups.items():
+        if left_out := len(people) - len(grouped):
+            log.warning(
+                "%d of %d pictures have no %r, and so no group.", left_out, len(people), column
+            )
+    return groups
 
 
 def _groups(requests: PictureRequests, people: Mapping[int, str], column: str) -> dict[int, str]:

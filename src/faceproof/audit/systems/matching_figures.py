@@ -184,13 +184,14 @@ def _findings(result: MatcherResult) -> list[str]:
     ]
     if worst.acceptance_with_check is not None:
         most = max(rates.acceptance_with_check or 0 for rates in point.attacks)
-        checked = (
-            f"With faceproof's check in front of {name}, at most {plain_percent(most)} of any kind "
-            "of attack was accepted."
+        checked = f"With faceproof's check in front of {name}, " + (
+            f"the most successful kind of attack was accepted in {plain_percent(most)} of cases."
+            if most
+            else "none of these attacks was accepted."
         )
         if point.false_rejection is not None and point.false_rejection_with_check is not None:
             checked += (
-                f" Honest attempts were rejected in {plain_percent(point.false_rejection)} of "
+                f" Bona fide captures were rejected in {plain_percent(point.false_rejection)} of "
                 f"cases without it, and {plain_percent(point.false_rejection_with_check)} with it."
             )
         findings.append(checked)
@@ -294,9 +295,9 @@ def _check_table(points: Points, verdicts: dict[str, dict[str, int]]) -> Table:
         for label, counted in verdicts.items()
         if counted
     )
-    note = f"Failures count as rejections, and only `clear` passes the check. Verdicts on {counts}."
+    note = f"Failures count as rejections, and only clear passes the check. Verdicts on {counts}."
     return Table(
-        "With our check in front of the matcher",
+        "With faceproof's check in front of the matcher",
         [*ATTACK_COLUMNS, *header],
         rows,
         note,

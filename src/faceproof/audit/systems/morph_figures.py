@@ -10,6 +10,8 @@ from faceproof.audit.systems.outcome import failure_tables
 from faceproof.audit.systems.thresholds import ScoreKind, match_rule
 from faceproof.report import Block, Cell, Percent, Table, distribution_plot, percent, plain_percent
 
+NEEDS_FNMR = "RMMR needs a system's FNMR, which --fnmr NAME=RATE gives."
+
 
 @dataclass(frozen=True)
 class MorphRates:
@@ -71,6 +73,7 @@ def morph_tables(figures: MorphFigures) -> list[Block]:
         for s in systems
         for r in s.rates
     ]
+    lacks_fnmr = any(system.fnmr is None for system in systems)
     rate_header = ["System", "Species", "Morphs", "MMPMR", "ProdAvg-MMPMR", "RMMR"]
     point_header = ["System", "A match is a", "FMR", "FNMR", "Failed attempts"]
     columns = [f"{count} of {len(systems)} systems" for count in range(1, len(systems) + 1)]
@@ -85,7 +88,7 @@ def morph_tables(figures: MorphFigures) -> list[Block]:
         "systems."
     )
     return [
-        Table("Match rates", rate_header, rates, key_columns=2),
+        Table("Match rates", rate_header, rates, NEEDS_FNMR * lacks_fnmr, key_columns=2),
         Table("Thresholds", point_header, points, "A failed attempt is no match."),
         matrix_table(title, figures.map, note),
         *(matrix_table(f"{title}: {kind}", rows) for kind, rows in figures.map_by_species.items()),

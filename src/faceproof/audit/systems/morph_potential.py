@@ -284,8 +284,6 @@ def _measure(scored: _Scored, fnmr: Rates) -> MorphFigures:
             f"Contributors have {min(tried)} to {max(tried)} attempts, so rows after row "
             f"{min(tried)} of the matrix understate the attack potential."
         )
-    if any(system.fnmr is None for system in systems):
-        notes.append("RMMR needs a system's FNMR: give it with --fnmr NAME=RATE.")
     matches = np.array([system.matches() for system in systems])
     unmeasured = {r.species for result in results for r in result.rates if r.mmpmr is None}
     by_species = {
