@@ -81,7 +81,15 @@ def test_no_cue_can_talk_another_down(first, second):
         assert score >= 0.5 and suspicion({high: first, low: second}) == "high"
 
 
-@pytest.mark.parametrize("surface", [name for name in SURFACES if name != "wrapped"])
+WRAPPED = pytest.param(
+    "wrapped",
+    marks=pytest.mark.xfail(
+        reason="cloth stretched over a real head is not always caught", strict=True
+    ),
+)
+
+
+@pytest.mark.parametrize("surface", [WRAPPED if name == "wrapped" else name for name in SURFACES])
 def test_only_a_live_head_is_clear(scenes, surface):
     for seed, scene in enumerate(scenes):
         check = verdict(with_depth(scene, simulate_depth(scene, surface, seed)))

@@ -63,9 +63,8 @@ def test_a_score_file_gives_the_same_rates_and_thresholds(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     stored = fields(json.loads((STORED / "eval.json").read_text()))
     current = fields(faceproof.eval("scores.csv").to_dict())
-    assert stored.keys() <= current.keys()
-    for name in ("eer", "eer_threshold", "auc", "bpcer20", "bonafide", "attacks", "model"):
-        for result in ("/results/0/", "/results/1/"):
-            assert current[result + name] == pytest.approx(stored[result + name])
+    # Intervals depend on a method that may improve; counts, rates and thresholds do not.
+    rates = {place: value for place, value in stored.items() if "_ci" not in place}
+    assert {place: current.get(place, "gone") for place in rates} == pytest.approx(rates)
     profile = faceproof.calibrate("scores.csv", bpcer="25%")
     assert [t.threshold for t in profile.thresholds] == [0.19801157712936404, 0.6384533643722535]

@@ -16,12 +16,14 @@ import torch
 import faceproof
 from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.detectors.papers.smdd import PaperCrop
+from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError, ModelError
 from faceproof.faces.baselines import mtcnn
 from faceproof.faces.baselines.cr_fiqa import cr_fiqa_network, cr_fiqa_score
 from faceproof.faces.landmarks68 import landmarks68
 from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image, write_image
+from faceproof.models.store import sha256
 from faceproof.synth.morph_sets.morphing import morph
 from faceproof.training.cache import cache_samples
 from faceproof.training.export import export_onnx
@@ -29,6 +31,7 @@ from faceproof.training.method import method_for
 from faceproof.training.methods.smdd import PwMadMethod
 from faceproof.training.recipe import read_recipe
 from faceproof.training.splits import training_and_validation
+from tests.detector_contract import MORPH_PAPER, DetectorContract
 
 RECIPE = """
 name = "tiny"
@@ -142,6 +145,18 @@ def test_a_study_agrees_with_eval_and_skips_finished_cells(home, model, tmp_path
         study(epochs=2)
 
 
+def test_a_study_keeps_no_scores_of_pictures_that_have_changed(home, model, tmp_path):
+    rows = [row for row in table(home / "manifest.csv") if row["split"] == "test"]
+    for row in rows:
+        shutil.copy(home / row["path"], tmp_path)
+    write_manifest(tmp_path / "test.csv", COLUMNS, rows)
+    options = {"test_sets": [tmp_path / "test.csv"], "detectors": [model], "workers": 1}
+    faceproof.studies.morphs(tmp_path / "study", **options)
+    shutil.copy(home / "0-0.png", tmp_path / rows[0]["path"])
+    with pytest.raises(InputError, match="other data or settings"):
+        faceproof.studies.morphs(tmp_path / "study", **options)
+
+
 def test_a_study_never_tests_on_training_rows(home, tmp_path):
     write_manifest(tmp_path / "all.csv", COLUMNS[:-1], table(home / "manifest.csv"))
     both = [tmp_path / "all.csv"]
@@ -155,17 +170,37 @@ def test_two_processes_make_one_model(home, tmp_path):
     assert len(list(tmp_path.iterdir())) == 4
 
 
-@pytest.mark.parametrize(("name", "parameters"), [("inception", 21.8e6), ("mixfacenet", 2.7e6)])
-def test_the_papers_networks_export_torchs_scores(home, tmp_path, name, parameters):
-    method = method_for(read_recipe(name).model_copy(update={"options": {"size": 112}}))
-    torch.manual_seed(0)
-    network = method.network()
-    assert sum(p.numel() for p in network.parameters()) == pytest.approx(parameters, rel=0.05)
-    samples = cache_samples(read_manifest(home / "manifest.csv")[:3], method.preparer, tmp_path, 1)
-    batch = {key: torch.from_numpy(value) for key, value in samples.__getitems__([0, 1, 2]).items()}
-    torch.optim.swa_utils.update_bn([batch["pixels"]], network)
-    assert method.loss(network, batch) > 0
-    assert export_onnx(network, method, samples, tmp_path / "model.onnx") < 1e-3
+@pytest.fixture(scope="module")
+def untrained(home, model):
+    """The paper's two larger networks, exported into model folders, with what was measured."""
+    card, measured = json.loads((model / "card.json").read_text()), {}
+    for name in ("inception", "mixfacenet"):
+        method = method_for(read_recipe(name).model_copy(update={"options": {"size": 112}}))
+        torch.manual_seed(0)
+        network, onnx_file = method.network(), home / name / "model.onnx"
+        samples = cache_samples(read_manifest(home / "manifest.csv")[:3], method.preparer, home, 1)
+        batch = {k: torch.from_numpy(v) for k, v in samples.__getitems__([0, 1, 2]).items()}
+        torch.optim.swa_utils.update_bn([batch["pixels"]], network)
+        loss = method.loss(network, batch)
+        onnx_file.parent.mkdir()
+        gap = export_onnx(network, method, samples, onnx_file)
+        measured[name] = sum(p.numel() for p in network.parameters()), loss.item(), gap
+        card |= {"name": name, "runner": method.runner, "preprocessing": method.preprocessing}
+        card |= {"files": {"model.onnx": sha256(onnx_file)}}
+        (home / name / "card.json").write_text(json.dumps(card))
+    return measured
+
+
+@pytest.mark.parametrize(("name", "expected"), [("inception", 21.8e6), ("mixfacenet", 2.7e6)])
+def test_the_papers_networks_export_torchs_scores(untrained, name, expected):
+    parameters, loss, gap = untrained[name]
+    assert parameters == pytest.approx(expected, rel=0.05) and loss > 0 and gap < 1e-3
+
+
+class TestPapersDetectors(DetectorContract):
+    @pytest.fixture(params=MORPH_PAPER)
+    def detector(self, request, home, model, untrained):
+        return load_detector(model if request.param == "pw-mad" else home / request.param)
 
 
 def test_an_export_that_scores_otherwise_is_refused(home, tmp_path):

@@ -30,6 +30,7 @@ from faceproof.training.methods.cmfl import cross_modal_focal_loss
 from faceproof.training.methods.tfpa_samples import labelled_face
 from faceproof.training.methods.vit_backbone import write_backbone
 from faceproof.types import Depth, Mode
+from tests.detector_contract import TSHIRT_PAPER, DetectorContract
 
 FROZEN = 'options = {weights = "tiny.onnx"}'
 RECIPES = {
@@ -116,6 +117,12 @@ def test_a_second_run_scores_only_the_default_again(home, out):
     assert [f.name for f in files if f.stat().st_mtime_ns != before[f]] == ["presentation.csv"]
     with pytest.raises(InputError, match="other data or settings"):
         run(home, recipes=[])
+
+
+class TestPapersDetectors(DetectorContract):
+    @pytest.fixture(params=TSHIRT_PAPER)
+    def detector(self, request, out):
+        return load_detector(out / "models" / request.param)
 
 
 def test_a_set_without_other_attacks_is_refused(home):

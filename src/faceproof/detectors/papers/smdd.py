@@ -28,10 +28,14 @@ class PaperCrop:
     size: int = 224
     margin: float = 0.05
 
-    def __call__(self, rgb: Pixels) -> Pixels:
+    def __call__(self, rgb: Pixels, face: Face | None = None) -> Pixels:
+        """With `face`, only the boxes around its eyes count."""
         height, width = rgb.shape[:2]
         smallest = np.clip(min(height, width) // 4, THUMBNAIL_FACE_PX, SMALLEST_FACE_PX)
         boxes, _, _ = mtcnn.detect(rgb, int(smallest))
+        if face is not None:
+            eyes = face.eyes.mean(axis=0)
+            boxes = boxes[((boxes[:, :2] <= eyes) & (eyes <= boxes[:, 2:])).all(axis=1)]
         if not len(boxes):
             raise InputError("MTCNN found no face")
         reach = self.margin * (boxes[0, 2:] - boxes[0, :2])
@@ -52,7 +56,7 @@ class SmddDetector(FolderDetector):
 
     def examine(self, scene: Scene, face: Face) -> Finding:
         try:
-            pixels = self.crop(scene.capture.rgb)
+            pixels = self.crop(scene.capture.rgb, face)
         except InputError as error:
             return self.unscored(Mode.COLOUR, str(error))
         suspicion = "the face looks like a blend of two people"
