@@ -19,12 +19,11 @@ import cv2
 import numpy as np
 
 from faceproof.datasets.manifest import read_manifest
-from faceproof.decision.verdicts import combine_faces, judge
 from faceproof.detectors.registry import load_detector
 from faceproof.faces.scene import find_scene
 from faceproof.media.captures import read_capture
-from faceproof.pipeline.examining import examine
-from faceproof.types import Capture, Depth, Kind, Verdict
+from faceproof.pipeline.check import Checker
+from faceproof.types import Capture, Depth, Family, Kind, Verdict
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `tools`
 from tools import body_cases
@@ -91,13 +90,10 @@ def registration(_):
 
 
 def print_verdicts(cases):
-    detector, counts = load_detector("presentation"), defaultdict(Counter)
+    checker, counts = Checker.load(), defaultdict(Counter)
     for title, scene in cases:
         kind = Kind.LIVE if scene.capture.depth else Kind.DOCUMENT
-        judged = [
-            (face, judge(f, detector.thresholds, kind)) for face, f in examine(detector, scene)
-        ]
-        counts[title][combine_faces(judged).verdict] += 1
+        counts[title][checker.assess(scene, kind, [Family.PRESENTATION]).verdict] += 1
     print("| Case | Samples | Attack | Inconclusive | Clear |\n|---|---|---|---|---|")
     for title, seen in counts.items():
         shares = " | ".join(f"{seen[verdict] / seen.total():.0%}" for verdict in VERDICTS)

@@ -15,6 +15,8 @@ import numpy as np
 from faceproof import metrics
 from faceproof.datasets.manifest import read_manifest
 from faceproof.decision.verdicts import judge
+from faceproof.detectors.identity import descriptor as describe
+from faceproof.detectors.identity import match_at, reference_fault
 from faceproof.detectors.morph import differential
 from faceproof.detectors.registry import load_detector
 from faceproof.faces.scene import find_scene
@@ -22,8 +24,7 @@ from faceproof.media.images import read_image
 from faceproof.report import Cell, Percent, Table
 from faceproof.types import Capture, Family, Finding, Floats, Kind, Mode, Pixels, Verdict
 
-THRESHOLDS = {Mode.REFERENCE: differential.REFERENCE_THRESHOLD}
-TRACELESS = Finding("morph", Family.MORPH, "none", Mode.COLOUR, 0.0, measures={"margin": -20})
+TRACELESS = Finding("morph", Family.MORPH, "none", Mode.COLOUR, 0.0)
 
 
 def small(rgb: Pixels) -> Pixels:
@@ -59,7 +60,7 @@ def photo(path: Path, likeness_only: bool) -> tuple[Finding, Floats]:
     scene = find_scene(Capture(read_image(path)))
     face = scene.faces[0]
     single = TRACELESS if likeness_only else load_detector("morph").examine(scene, face)
-    return single, differential.descriptor(scene.capture.rgb, face)
+    return single, describe(scene.capture.rgb, face)
 
 
 @cache
@@ -67,8 +68,8 @@ def reference(path: Path, degradation: str) -> tuple[Floats, str | None] | None:
     scene = find_scene(Capture(DEGRADATIONS[degradation](read_image(path))))
     if not scene.faces:
         return None
-    descriptor = differential.descriptor(scene.capture.rgb, scene.faces[0])
-    return descriptor, differential.reference_fault(scene)
+    descriptor = describe(scene.capture.rgb, scene.faces[0])
+    return descriptor, reference_fault(scene)
 
 
 def outcomes(
@@ -83,9 +84,12 @@ def outcomes(
             scores.append(np.nan)
             continue
         likeness = differential.Likeness.between(descriptor, trusted[0])
-        finding = differential.combine(single, likeness, trusted[1])
+        finding = differential.combine(single, likeness, match_at(likeness.distance, trusted[1]))
         scores.append(finding.score)
-        cleared += judge(finding, THRESHOLDS, Kind.DOCUMENT).verdict is Verdict.CLEAR
+        cleared += (
+            judge(finding, load_detector("morph").thresholds, Kind.DOCUMENT).verdict
+            is Verdict.CLEAR
+        )
     return scores, Percent(cleared / len(pairs))
 
 

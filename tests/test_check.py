@@ -1,3 +1,4 @@
+import hashlib
 import io
 
 import cv2
@@ -40,7 +41,9 @@ def test_paths_bytes_images_and_arrays_agree(morph):
     sources = (str(MORPH.picture), MORPH.picture.read_bytes(), Image.open(MORPH.picture), morph)
     results = [faceproof.check(source).to_dict() for source in sources]
     assert results[0]["path"] == str(MORPH.picture) and results[0]["verdict"] == "attack"
-    assert results[1:] == [results[0] | {"path": None}] * 3
+    assert results[0]["sha256"] == hashlib.sha256(MORPH.picture.read_bytes()).hexdigest()
+    assert results[1] == results[0] | {"path": None}
+    assert results[2:] == [results[0] | {"path": None, "sha256": None}] * 2
 
 
 def test_a_document_is_cleared_without_a_claim_of_presence_and_a_live_one_needs_depth(clean):
@@ -120,7 +123,7 @@ def test_an_attack_late_in_a_clip_flags_the_clip(tmp_path):
         writer.write(frame)
     writer.release()
     (result,) = faceproof.check_many(tmp_path, kind="live")
-    assert result.verdict == "attack" and "frame 2 of 2" in result.reason
+    assert result.verdict == "attack" and "2 of 2 sampled frames" in result.reason
 
 
 @pytest.mark.parametrize(("side", "shrink"), [(1500, 2), (330, 1)])

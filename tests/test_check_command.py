@@ -12,7 +12,7 @@ from PIL import Image
 from faceproof import examples
 from faceproof.cli import main
 from faceproof.examples import CLEAN, MORPH, TSHIRT
-from faceproof.pipeline import batch
+from faceproof.pipeline.check import Checker
 
 COMMAND = [sys.executable, "-m", "faceproof", "check"]
 
@@ -134,17 +134,17 @@ def test_annotations_overwrite_neither_inputs_nor_each_other(check):
 
 
 def test_a_crash_on_one_input_is_its_error_and_a_stopped_run_resumes(check, monkeypatch):
-    real_check, seen = batch.check, []
+    real_examine, seen = Checker.examine, []
 
-    def flaky(path, **options):
+    def flaky(checker, path, options):
         seen.append(Path(path).stem)
         if seen == ["attack", "clear", "error"]:
             raise KeyboardInterrupt
         if seen[-1] == "clear":
             raise MemoryError
-        return real_check(path, **options)
+        return real_examine(checker, path, options)
 
-    monkeypatch.setattr(batch, "check", flaky)
+    monkeypatch.setattr(Checker, "examine", flaky)
     names = sorted(map(str, Path().glob("*.jpg")))
     assert check(*names, "-o", "out.jsonl")[0] == 130
     assert check(*names, "-o", "out.jsonl")[0] == 1

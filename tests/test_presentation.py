@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import faceproof
 from faceproof import metrics
 from faceproof.datasets.manifest import read_manifest
-from faceproof.decision.verdicts import combine_faces, judge
 from faceproof.detectors.papers.depth_variance import depth_variance
 from faceproof.detectors.presentation.cues import body
 from faceproof.detectors.presentation.cues.cue import Cue, combined_score, suspicion
@@ -22,10 +21,10 @@ from faceproof.faces.detect import Candidate
 from faceproof.faces.mesh import fit_mesh
 from faceproof.faces.scene import find_scene
 from faceproof.media.captures import read_capture
-from faceproof.pipeline.examining import examine
+from faceproof.pipeline.check import Checker
 from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.scene3d import studio
-from faceproof.types import Capture, Depth, Intrinsics, Kind, Mode, Verdict
+from faceproof.types import Capture, Depth, Family, Intrinsics, Kind, Mode, Verdict
 from tools.body_cases import one_before_another
 from tools.relief_cases import SURFACES, simulate_depth
 
@@ -34,9 +33,9 @@ DETECTOR = load_detector("presentation")
 
 def verdict(scene):
     kind = Kind.LIVE if scene.capture.depth else Kind.DOCUMENT
-    findings = examine(DETECTOR, scene)
-    assert all(finding.status == "ok" for _, finding in findings)
-    return combine_faces([(face, judge(f, DETECTOR.thresholds, kind)) for face, f in findings])
+    result = Checker.load(["presentation"]).assess(scene, kind, [Family.PRESENTATION])
+    assert all(face.findings[0].status == "ok" for face in result.faces)
+    return result.checks[Family.PRESENTATION]
 
 
 def with_depth(scene, values, camera=None):
@@ -160,7 +159,8 @@ def test_poor_depth_does_not_accuse_a_live_face_but_still_flags_a_flat_one(scene
 
 
 @pytest.mark.parametrize(
-    ("scale", "reason"), [(0.5, "smaller"), (0.8, "live face"), (1, "live face"), (1.6, "larger")]
+    ("scale", "reason"),
+    [(0.5, "smaller"), (0.8, "relief of a face"), (1, "live face"), (1.6, "larger")],
 )
 def test_intrinsics_give_the_faces_size(scenes, live, scale, reason):
     focal = 725 / nominal_scale(scenes[0].faces[0]) / scale

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceproof.decision.verdicts import judge
+from faceproof.detectors import identity
 from faceproof.detectors.morph import differential
-from faceproof.detectors.morph.differential import Likeness, combine, with_reference
+from faceproof.detectors.morph.differential import Likeness, with_reference
 from faceproof.faces.matching.dlib_resnet import dlib_resnet
 from faceproof.faces.scene import Scene, find_scene
 from faceproof.media.images import read_image
@@ -14,13 +15,19 @@ from faceproof.models import downloads
 from faceproof.synth.morph_sets.morphing import morph
 from faceproof.types import Capture, Family, Finding, Kind, Mode, Verdict
 
-THRESHOLDS = {Mode.REFERENCE: differential.REFERENCE_THRESHOLD}
+THRESHOLDS = {
+    Mode.COLOUR: differential.NEUTRAL_SCORE,
+    Mode.REFERENCE: differential.REFERENCE_THRESHOLD,
+}
 
 
 def single(margin, **details):
-    score = float(1 / (1 + np.exp(-margin)))
-    measures = {"margin": margin}
-    return Finding("morph", Family.MORPH, "m", Mode.COLOUR, score, measures=measures, **details)
+    odds = np.exp(margin) * differential.NEUTRAL_SCORE / (1 - differential.NEUTRAL_SCORE)
+    return Finding("morph", Family.MORPH, "m", Mode.COLOUR, float(odds / (1 + odds)), **details)
+
+
+def combine(single, likeness):
+    return differential.combine(single, likeness, identity.match_at(likeness.distance))
 
 
 def verdict(finding):
@@ -82,13 +89,13 @@ def test_an_unusable_reference_is_inconclusive_unless_the_photo_is_flagged(peopl
 
 
 def test_missing_weights_are_inconclusive_with_the_cause(people, tmp_path, monkeypatch):
-    def offline(url, folder):
+    def offline(*arguments):
         raise OSError("no network")
 
     scene = find_scene(Capture(people[0]))
     monkeypatch.setenv("FACEPROOF_MODELS", str(tmp_path))
-    monkeypatch.setattr(downloads, "download_url", offline)
-    monkeypatch.setattr(differential, "dlib_resnet", dlib_resnet.__wrapped__)
+    monkeypatch.setattr(downloads, "download", offline)
+    monkeypatch.setattr(identity, "dlib_resnet", dlib_resnet.__wrapped__)
     paired = Scene(scene.capture, scene.faces, reference=scene)
     check = verdict(with_reference(single(-5.0), paired, scene.faces[0]))
     assert check.verdict is Verdict.INCONCLUSIVE
@@ -98,7 +105,7 @@ def test_missing_weights_are_inconclusive_with_the_cause(people, tmp_path, monke
 margins, averagings = st.floats(-30, 30), st.floats(-0.3, 0.3)
 
 
-@given(st.floats(0, 30), st.floats(0, 1.2), averagings)
+@given(st.floats(1e-6, 30), st.floats(0, 1.2), averagings)
 def test_a_photo_flagged_on_its_own_stays_flagged(margin, distance, averaging):
     assert verdict(combine(single(margin), Likeness(distance, averaging))).verdict is Verdict.ATTACK
 

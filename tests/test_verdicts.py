@@ -1,10 +1,9 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceproof.decision.verdicts import combine_faces, judge
-from faceproof.types import Check, Face, Family, Finding, Kind, Mode, Verdict
+from faceproof.decision.verdicts import judge
+from faceproof.types import Family, Finding, Kind, Mode
 
 THRESHOLDS = dict.fromkeys(Mode, 0.5)
 
@@ -44,18 +43,3 @@ def test_a_reference_that_the_detector_ignored_never_clears():
     alone = finding(0.1, Family.MORPH, Mode.COLOUR)
     assert judge(alone, THRESHOLDS, Kind.DOCUMENT).verdict == "clear"
     assert judge(alone, THRESHOLDS, Kind.DOCUMENT, has_reference=True).verdict == "inconclusive"
-
-
-@pytest.mark.parametrize(
-    ("width", "other", "expected"),
-    [(49, "inconclusive", "clear"), (50, "inconclusive", "inconclusive"), (9, "attack", "attack")],
-)
-def test_a_bystander_can_flag_an_input_but_not_hold_it_up(width, other, expected):
-    def face(width):
-        return Face(np.linspace([0, 0, 0], [width, width, 0], 468))
-
-    judged = [
-        (face(100), Check(Verdict.CLEAR, "", code="ok")),
-        (face(width), Check(Verdict(other), "", code="ok")),
-    ]
-    assert combine_faces(judged).verdict == expected

@@ -7,7 +7,9 @@ from . import report as report
 from . import studies as studies
 from . import synth as synth
 from . import types as types
+from .codes import Code as Code
 from .datasets.layouts import manifest as manifest
+from .detectors.custom import CustomDetector as CustomDetector
 from .errors import FaceproofError as FaceproofError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
@@ -16,7 +18,9 @@ from .evaluation import eval as eval
 from .pipeline.batch import check_many as check_many
 from .pipeline.batch import screen as screen
 from .pipeline.check import check as check
+from .pipeline.records import to_table as to_table
 from .pipeline.score import score as score
+from .pipeline.verify import verify as verify
 from .recording import capture as capture
 from .service import serve as serve
 from .training.trainer import train as train
@@ -24,6 +28,8 @@ from .types import Assessment as Assessment
 from .types import Capture as Capture
 from .types import Face as Face
 from .types import Finding as Finding
+from .types import Kind as Kind
 from .types import Verdict as Verdict
+from .types import Verification as Verification
 
 __version__: str

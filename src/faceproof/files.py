@@ -1,12 +1,12 @@
 """Writing files so that a reader never sees half of one."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from faceproof.errors import InputError, require_extra
+from faceproof.errors import InputError
 
 
 def require_writable(path: Path) -> None:
@@ -18,15 +18,6 @@ def require_writable(path: Path) -> None:
         raise InputError(f"cannot write {path}: {nearest} is a file, not a folder")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"cannot write {path}: no permission to write in {nearest}")
-
-
-def require_output(output: Path, suffixes: Sequence[str]) -> None:
-    """`require_writable`, for a table in one of the formats that `suffixes` name."""
-    require_writable(output)
-    if output.suffix.lower() not in suffixes:
-        raise InputError(f"the output must be a {' or '.join(suffixes)} file, got {output}")
-    if output.suffix.lower() == ".parquet":
-        require_extra("parquet", "pyarrow")
 
 
 @contextmanager

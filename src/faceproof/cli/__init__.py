@@ -6,22 +6,38 @@ import sys
 import traceback
 from importlib import import_module
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from faceproof import __version__
 from faceproof.errors import FaceproofError
 
 EXIT_ERROR = 2
 # Each module adds its commands in `register(app)`.
 COMMAND_MODULES = (
-    "check", "score", "evaluate", "manifest", "synth", "train", "study", "audit", "capture",
-    "serve", "models",
+    "check", "verify", "score", "evaluate", "manifest", "synth", "train", "study", "audit",
+    "capture", "serve", "models",
 )  # fmt: skip
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"faceproof {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Detect morphed document photos, and faces shown on paper, screens and T-shirts."""
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Detect morphed document photos and faces printed on things.")(lambda: None)
+    app.callback()(_root)
     for name in COMMAND_MODULES:
         import_module(f"{__name__}.{name}").register(app)
     return app

@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -18,13 +18,33 @@ from faceproof.cli.options import Workers
 from faceproof.errors import FaceproofError, InputError
 
 if TYPE_CHECKING:
-    from faceproof.types import Assessment, Verdict
+    from faceproof.types import Assessment, Intrinsics, Verdict
 
 log = logging.getLogger(__name__)
 
 DepthNearOption = Annotated[
     Literal["bright", "dark"] | None,
     typer.Option(help="For 8-bit depth: the end of the grey scale that is near the camera."),
+]
+DepthUnitOption = Annotated[
+    str | None, typer.Option(metavar="UNIT", help="One step of depth, such as mm, m or 0.1mm.")
+]
+IntrinsicsOption = Annotated[
+    str | None, typer.Option(metavar="FX,FY,CX,CY", help="The camera, in the picture's pixels.")
+]
+KindOption = Annotated[
+    Literal["document", "selfie", "live"] | None,
+    typer.Option(help="Default: live if there is depth, selfie for a clip, else document."),
+]
+DetectorOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A name, model folder, python:FILE or onnx:FILE,..., to replace its family's own."
+    ),
+]
+ProfileOption = Annotated[Path | None, typer.Option(help="Thresholds from `calibrate`.")]
+AnnotateOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Write pictures of the evidence here.")
 ]
 # The first that is present wins.
 EXIT_STATUS = {"attack": 1, "error": 2, "inconclusive": 3, "clear": 0}
@@ -34,28 +54,20 @@ HEADER = f"{'verdict':<12}  {'kind':<8}  {'morph':<12}  {'presentation':<12}  in
 
 def check(
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="PATH...", help="Pictures, clips and folders.")
+        list[str] | None, typer.Argument(metavar="PATH...", help="Pictures, PDFs, clips, folders.")
     ] = None,
     depth: Annotated[str | None, typer.Option(metavar="FILE", help="The picture's depth.")] = None,
     reference: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A trusted capture of the document's holder.")
+        str | None, typer.Option(metavar="FILE", help="A trusted photo or clip of its holder.")
     ] = None,
-    kind: Annotated[
-        Literal["document", "live"] | None,
-        typer.Option(help="Default: live if there is depth, else document."),
-    ] = None,
+    kind: KindOption = None,
     depth_near: DepthNearOption = None,
-    intrinsics: Annotated[
-        str | None, typer.Option(metavar="FX,FY,CX,CY", help="The camera, in the picture's pixels.")
-    ] = None,
-    detector: Annotated[
-        list[str] | None, typer.Option(help="A name or model folder, to replace its family's own.")
-    ] = None,
-    profile: Annotated[Path | None, typer.Option(help="Thresholds from `calibrate`.")] = None,
+    depth_unit: DepthUnitOption = None,
+    intrinsics: IntrinsicsOption = None,
+    detector: DetectorOption = None,
+    profile: ProfileOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an input.")] = False,
-    annotate: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write pictures of the evidence here.")
-    ] = None,
+    annotate: AnnotateOption = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -84,45 +96,66 @@ def check(
     # Imports leave little garbage, and looking for it is a tenth of a short run.
     gc.disable()
     from faceproof.pipeline.batch import screen
-    from faceproof.pipeline.examining import parse_intrinsics
 
     gc.freeze()
     gc.enable()
-    camera = None if intrinsics is None else parse_intrinsics(intrinsics.split(","))
     options |= {"depth": depth, "reference": reference, "kind": kind, "workers": workers}
-    options |= {"depth_near": depth_near, "intrinsics": camera}
+    options |= {
+        "depth_near": depth_near,
+        "depth_unit": depth_unit,
+        "intrinsics": camera(intrinsics),
+    }
     with cluster(ray):
         if output:
             counts = screen(paths or (), output, **options)
-            _say(_printable(str(output)))
+            say(printable(str(output)))
         else:
-            counts = _show(faceproof.check_many(paths, **options), as_json)
+            counts = show(faceproof.check_many(paths, **options), as_json)
     if counts.total() > 1:
         tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
         log.info("%d inputs: %s", counts.total(), tally)
     raise typer.Exit(next(status for name, status in EXIT_STATUS.items() if name in counts))
 
 
+def camera(intrinsics: str | None) -> "Intrinsics | None":
+    from faceproof.pipeline.examining import parse_intrinsics
+
+    return None if intrinsics is None else parse_intrinsics(intrinsics.split(","))
+
+
 def _check_examples(options: dict[str, Any], as_json: bool) -> None:
     from faceproof.examples import EXAMPLES
 
+    if options["annotate"]:
+        options["annotate"].mkdir(parents=True, exist_ok=True)
     results = [faceproof.check(e.picture, depth=e.depth, **options) for e in EXAMPLES]
-    _show(results, as_json)
+    show(results, as_json)
     for example, result in zip(EXAMPLES, results, strict=True):
         if result.verdict != example.verdict:
             raise FaceproofError(f"{example.picture.name} should be {example.verdict}")
     log.info("All %d examples got the expected verdict.", len(EXAMPLES))
 
 
-def _show(results: "Iterable[Assessment]", as_json: bool) -> "Counter[Verdict]":
+def show(results: "Iterable[Assessment]", as_json: bool) -> "Counter[Verdict]":
     counts: Counter[Verdict] = Counter()
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    named: dict[str, str] = {}
     for result in results:
-        if not as_json and not counts:
-            _say(HEADER)
-        _say(json.dumps(result.to_dict()) if as_json else _row(result, coloured))
+        if as_json:
+            say(json.dumps(result.to_dict()))
+        else:
+            new = {name: model for name, model in result.models.items() if name not in named}
+            named |= new
+            if not counts:
+                say(f"{HEADER}  [faceproof {faceproof.__version__}; {_trace(new, result.profile)}]")
+            say(_row(result, coloured) + (f"  [{_trace(new)}]" if new and counts else ""))
         counts[result.verdict] += 1
     return counts
+
+
+def _trace(models: Mapping[str, str], profile: str | None = None) -> str:
+    names = [f"{name}:{model}" for name, model in models.items()]
+    return printable(" ".join([*names, *filter(None, [profile])]))
 
 
 def _row(result: "Assessment", coloured: bool) -> str:
@@ -132,19 +165,21 @@ def _row(result: "Assessment", coloured: bool) -> str:
     for outcome in result.checks.values():
         cell = "-" if outcome.score is None else f"{outcome.score:.2f}"
         if outcome.score is not None and outcome.threshold is not None:
-            cell += f" {'<' if outcome.score < outcome.threshold else '>='} {outcome.threshold:.2f}"
+            cleared = outcome.verdict == "clear" and outcome.clear_below is not None
+            limit = outcome.clear_below if cleared else outcome.threshold
+            cell += f" {'<' if outcome.score < outcome.threshold else '>='} {limit:.2f}"
         cells.append(f"{cell:<12}")
-    return "  ".join([*cells, _printable(f"{result.path}: {result.reason}")])
+    return "  ".join([*cells, printable(f"{result.path}: {result.reason}")])
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name must not be able to move the cursor, start a line or fail to encode."""
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     encoding = sys.stdout.encoding or "utf-8"
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _say(line: str) -> None:
+def say(line: str) -> None:
     try:
         print(line, flush=True)
     except OSError as error:

@@ -1,12 +1,27 @@
 """The only place where thresholds are applied. Trouble never yields `clear`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Protocol
 
-from faceproof.types import Assessment, Check, Code, Face, Family, Finding, Kind, Mode, Verdict
+from faceproof.decision.kinds import RULES, Gate
+from faceproof.types import (
+    Assessment,
+    Check,
+    Code,
+    Face,
+    Family,
+    Finding,
+    Kind,
+    Mode,
+    QualityMeasure,
+    Verdict,
+)
 
 # The first of these that is present wins.
 SEVERITY = (Verdict.ATTACK, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.CLEAR)
-# Faces under this share of the main face's width can flag an input but not hold it up.
+# A face under this share of the main face's width may be a bystander's.
 BYSTANDER_WIDTH = 0.5
 
 NO_FACE = Check(
@@ -16,67 +31,120 @@ MORPH_NOT_APPLICABLE = Check(
     Verdict.NOT_APPLICABLE, "morphs are looked for in document photos", code=Code.NOT_APPLICABLE
 )
 NEEDS_DEPTH = "colour alone cannot show that a face is live; retake with registered depth"
-REFERENCE_UNUSED = "{} did not compare the photo with the reference"
-NOTHING_FOUND = {
-    (Family.MORPH, Kind.DOCUMENT): "no sign of a morph",
-    (Family.PRESENTATION, Kind.DOCUMENT): (
-        "no face on a garment; this makes no claim that anyone was in front of a camera"
+UNCERTAIN = {
+    Family.MORPH: "the photo could be a morph, but that is not sure; have it examined or retaken",
+    Family.PRESENTATION: (
+        "the picture does not tell a live face from a print or a screen; retake in even light, "
+        "with the head and shoulders in view"
     ),
-    (Family.PRESENTATION, Kind.LIVE): "depth and colour agree with a live face",
 }
+ATTACK_CODES = {Family.MORPH: Code.MORPH, Family.PRESENTATION: Code.PRESENTATION_ATTACK}
+
+
+class Outcome(Protocol):
+    @property
+    def verdict(self) -> Verdict: ...
+    @property
+    def code(self) -> Code: ...
+    @property
+    def reason(self) -> str: ...
+
+
+def gated(finding: Finding, quality: Iterable[QualityMeasure], gate: Gate) -> Finding:
+    """`finding`, with the limits of `gate` if its face failed a measure of `quality`."""
+    fault = next((measure for measure in quality if not measure.passed), None)
+    if fault is None or gate is Gate.NONE:
+        return finding
+    return replace(
+        finding,
+        status=finding.status if finding.score is not None else fault.retake,
+        limitation=fault.retake,
+        limitation_code=fault.code,
+        can_flag=finding.can_flag and gate is Gate.CLEARED,
+        supporting=tuple(gated(other, [fault], gate) for other in finding.supporting),
+    )
 
 
 def judge(
-    finding: Finding, thresholds: Mapping[Mode, float], kind: Kind, *, has_reference: bool = False
+    finding: Finding,
+    thresholds: Mapping[Mode, float],
+    kind: Kind,
+    *,
+    clear_below: Mapping[Mode, float] = MappingProxyType({}),
+    has_reference: bool = False,
 ) -> Check:
-    """One face's verdict. A score at or over the threshold is an attack."""
-    threshold = thresholds.get(finding.mode)
-    if finding.score is None:
-        return Check(Verdict.INCONCLUSIVE, finding.status, None, threshold, code=finding.code)
+    """One face's verdict from one detector. A score at or over the threshold is an attack."""
+    own = _judge_score(finding, thresholds, kind, clear_below, has_reference)
+    others = (judge(f, thresholds, kind, clear_below=clear_below) for f in finding.supporting)
+    return next((check for check in (own, *others) if check.verdict is Verdict.ATTACK), own)
+
+
+def _judge_score(
+    finding: Finding,
+    thresholds: Mapping[Mode, float],
+    kind: Kind,
+    clear_below: Mapping[Mode, float],
+    has_reference: bool,
+) -> Check:
+    rule, name = RULES[kind, finding.family], finding.detector
+    score, threshold = finding.score, thresholds.get(finding.mode)
+    lower = clear_below.get(finding.mode)
+    if lower is not None and threshold is not None:
+        lower = min(lower, threshold)
+
+    def outcome(code: Code, reason: str, verdict: Verdict = Verdict.INCONCLUSIVE) -> Check:
+        return Check(verdict, reason, score, threshold, lower, name, finding.model, code=code)
+
+    if score is None:
+        return outcome(finding.code, finding.status)
+    if threshold is not None and score >= threshold and finding.can_flag:
+        code = finding.attack_code or ATTACK_CODES[finding.family]
+        return outcome(code, finding.suspicion or f"{name} flagged a face", Verdict.ATTACK)
+    if finding.code is not Code.OK:
+        return outcome(finding.code, finding.limitation or "the score is unreliable")
     if threshold is None:
-        reason = f"{finding.detector} has no threshold for {finding.mode} scores; calibrate one"
-        return Check(Verdict.INCONCLUSIVE, reason, finding.score, code=Code.NO_THRESHOLD)
-    if finding.score >= threshold and finding.can_flag:
-        verdict, reason = Verdict.ATTACK, finding.suspicion or f"{finding.detector} flagged a face"
-    elif finding.limitation or not finding.can_flag:
-        verdict, reason = Verdict.INCONCLUSIVE, finding.limitation or "the score is unreliable"
-    elif kind is Kind.LIVE and finding.mode is not Mode.DEPTH:
-        verdict, reason = Verdict.INCONCLUSIVE, NEEDS_DEPTH
-    elif has_reference and finding.family is Family.MORPH and finding.mode is not Mode.REFERENCE:
-        verdict, reason = Verdict.INCONCLUSIVE, REFERENCE_UNUSED.format(finding.detector)
-    else:
-        verdict, reason = Verdict.CLEAR, NOTHING_FOUND[finding.family, kind]
-    code = Code.OK if verdict is Verdict.CLEAR else Code.NOT_JUDGED
-    return Check(verdict, reason, finding.score, threshold, code=code)
+        reason = f"{name} has no threshold for {finding.mode} scores; calibrate one"
+        return outcome(Code.NO_THRESHOLD, reason)
+    if rule.needs_depth and finding.mode is not Mode.DEPTH:
+        return outcome(Code.NEEDS_DEPTH, NEEDS_DEPTH)
+    if has_reference and finding.family is Family.MORPH and finding.mode is not Mode.REFERENCE:
+        return outcome(Code.NOT_COMPARED, f"{name} did not compare the photo with the reference")
+    if lower is not None and score >= lower:
+        return outcome(Code.UNCERTAIN, UNCERTAIN[finding.family])
+    # What another detector looks for is not known here.
+    found = rule.found_nothing if name == rule.detector else f"{name} found no sign of an attack"
+    return outcome(Code.OK, "; ".join(filter(None, [found, rule.caveat])), Verdict.CLEAR)
 
 
-def is_bystander(face: Face, main: Face) -> bool:
-    return face.width < BYSTANDER_WIDTH * main.width
+def is_bystander(face: Face, main: Face, check: Check, family: Family) -> bool:
+    """A small face beside the main one. If it is large enough to be a morph, it is not."""
+    excusable = family is not Family.MORPH or check.code is Code.FACE_TOO_SMALL
+    return excusable and face.width < BYSTANDER_WIDTH * main.width
 
 
-def combine_faces(judged: Sequence[tuple[Face, Check]]) -> Check:
-    """A family's verdict over faces, the main face first."""
-    if not judged:
-        return NO_FACE
-    main = judged[0][0]
+def combine_faces(checks: Sequence[Check], excused: Sequence[bool]) -> Check:
+    """A family's verdict over faces. An `excused` one can flag the input but not hold it up."""
     counted = [
         check
-        for face, check in judged
-        if check.verdict is not Verdict.INCONCLUSIVE or not is_bystander(face, main)
+        for check, is_excused in zip(checks, excused, strict=True)
+        if check.verdict is not Verdict.INCONCLUSIVE or not is_excused
     ]
+    if not counted:
+        return NO_FACE
     verdict = worst(check.verdict for check in counted)
     return max((c for c in counted if c.verdict is verdict), key=lambda check: check.score or 0)
 
 
-def combine_checks(checks: Iterable[Check]) -> tuple[Verdict, str]:
-    """An input's verdict, with the reasons of the checks that decided it."""
-    checks = list(checks)
-    verdict = worst(check.verdict for check in checks)
-    return verdict, "; ".join(dict.fromkeys(c.reason for c in checks if c.verdict is verdict))
+def combine(outcomes: Iterable[Outcome]) -> tuple[Verdict, Code, str]:
+    """The worst verdict, with the first code and all the reasons of the parts that gave it."""
+    outcomes = list(outcomes)
+    verdict = worst(outcome.verdict for outcome in outcomes)
+    deciding = [outcome for outcome in outcomes if outcome.verdict is verdict]
+    return verdict, deciding[0].code, "; ".join(dict.fromkeys(o.reason for o in deciding))
 
 
 def urgency(frame: Assessment) -> tuple[int, float]:
-    """The page or frame with the highest urgency decides its file. One without a face is last."""
+    """The page with the highest urgency decides its file. One without a face is last."""
     if frame.verdict is Verdict.INCONCLUSIVE and not frame.faces:
         return -len(SEVERITY), 0.0
     margins = [

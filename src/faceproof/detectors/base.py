@@ -2,11 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
+from faceproof.detectors.records import UNBOUNDED
 from faceproof.faces.scene import Scene
+from faceproof.jobs import fingerprint
 from faceproof.models.folder import ModelFolder
-from faceproof.types import Face, Family, Finding, Mode
+from faceproof.types import Code, Face, Family, Finding, Mode
+
+
+def with_face_finder(settings: Any) -> str:
+    """The hash of a detector with these `settings`. Every score depends on how faces are framed."""
+    return fingerprint([settings, 1])
 
 
 class Detector(ABC):
@@ -14,8 +22,15 @@ class Detector(ABC):
 
     name: str
     family: Family
-    model: str  # a hash of whatever decides the scores
-    thresholds: Mapping[Mode, float]  # defaults, which only `decision` applies
+    model: str  # a hash of whatever decides the scores; the registry adds the face finder's
+    # Defaults, which only `decision` applies.
+    thresholds: Mapping[Mode, float]
+    clear_below: Mapping[Mode, float] = MappingProxyType({})
+    # The registry fills these in from the detector's record.
+    score_range: tuple[float, float] = UNBOUNDED
+    floors: Mapping[Mode, float] = MappingProxyType({})
+    replaces: tuple[str, ...] = ()
+    released_model: str | None = None  # the hash that 0.1.0 gave the same weights
 
     @abstractmethod
     def examine(self, scene: Scene, face: Face) -> Finding:
@@ -28,8 +43,8 @@ class Detector(ABC):
     def scored(self, mode: Mode, score: float, **details: Any) -> Finding:
         return Finding(self.name, self.family, self.model, mode, float(score), **details)
 
-    def unscored(self, mode: Mode, cause: str) -> Finding:
-        return Finding(self.name, self.family, self.model, mode, None, status=cause)
+    def unscored(self, mode: Mode, cause: str, code: Code = Code.NOT_JUDGED) -> Finding:
+        return Finding(self.name, self.family, self.model, mode, None, cause, limitation_code=code)
 
 
 class FolderDetector(Detector):

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from faceproof import __version__
 from faceproof.faces.scene import Scene
 from faceproof.types import Assessment, Overlay, Pixels, Verdict
 
@@ -73,7 +74,9 @@ def _summary(assessment: Assessment, columns: int) -> list[str]:
     for family, check in assessment.checks.items():
         if check.score is not None and check.threshold is not None:
             lines.append(f"{family}: score {check.score:.3f}, threshold {check.threshold:.3f}")
-    return lines
+    trace = [f"{name}:{model}" for name, model in assessment.models.items()]
+    footer = " ".join([f"faceproof {__version__}", *trace, assessment.profile or ""])
+    return lines + textwrap.wrap(footer, columns)
 
 
 def _blend(pixels: Pixels, overlay: Overlay, scale: float) -> Pixels:

@@ -2,42 +2,39 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from faceproof.arguments import as_list
-from faceproof.decision.profile import Profile
+from faceproof.decision.profile import Profile, ProfileSource
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, ModelError
-from faceproof.files import replacing, require_output
+from faceproof.files import replacing
 from faceproof.jobs import WORKER_DIED, ordered_map
 from faceproof.jobs.journal import journalled
-from faceproof.media.depth import DepthNear
-from faceproof.pipeline.check import (
-    Checker,
-    ProfileSource,
-    check,
-    detector_names,
-    read_profile,
-    require_same_models,
-    resolve_kind,
-    unreadable,
-)
-from faceproof.pipeline.examining import describe
+from faceproof.pipeline.check import Checker, Detectors
+from faceproof.pipeline.examining import InputOptions, describe
 from faceproof.pipeline.inputs import Paths, folder_fault, list_inputs
+from faceproof.pipeline.jobs import for_workers, require_same_models, resume_key
+from faceproof.pipeline.records import COLUMNS, NUMBER_COLUMNS, VERDICTS_OUTPUT, flattened
 from faceproof.tables.write import write_table
-from faceproof.types import Assessment, Family, Intrinsics, Kind, Verdict
-
-SUMMARY_COLUMNS = ("path", "kind", "verdict", "reason")
-CHECK_COLUMNS = ("verdict", "score", "threshold")
+from faceproof.types import Assessment, Code, Verdict
 
 
 def check_many(paths: Paths, *, workers: int | None = None, **options: Any) -> Iterator[Assessment]:
-    """Assess files and folders, in order. `options` are those of `check`.
+    """Assess files and folders, in order.
 
     An input that fails in any way gives the verdict `error`, and the others are still checked.
+
+    Args:
+        paths: Files, and folders to search to any depth.
+        workers: Processes. By default, one a core.
+        options: Those of `check`. `depth` and `reference` go with one file only.
+
+    Example:
+        >>> flagged = [r.path for r in faceproof.check_many("gallery/") if r.verdict == "attack"]
     """
     inputs, job = _prepare(paths, **options)
     return ordered_map(
@@ -48,12 +45,18 @@ def check_many(paths: Paths, *, workers: int | None = None, **options: Any) -> I
 def screen(
     paths: Paths, output: Path | str, *, workers: int | None = None, **options: Any
 ) -> Counter[Verdict]:
-    """`check_many`, written to a .csv, .parquet or .jsonl file. A killed run resumes.
+    """`check_many`, written to a file. A killed run resumes. Returns the count of each verdict.
 
-    Returns how many inputs got each verdict.
+    Args:
+        paths: Files, and folders to search to any depth.
+        output: A .csv, .parquet or .jsonl file. Only earlier verdicts are replaced.
+        workers: Processes. By default, one a core.
+        options: Those of `check`.
+
+    Example:
+        >>> faceproof.screen("gallery/", "verdicts.csv")["attack"]
     """
-    output = Path(output)
-    require_output(output, (".csv", ".parquet", ".jsonl"))
+    output = VERDICTS_OUTPUT.require(output)
     inputs, job = _prepare(paths, **options)
     counts: Counter[Verdict] = Counter()
 
@@ -66,7 +69,7 @@ def screen(
         output,
         lambda path: job(path).to_dict(),
         inputs,
-        settings=[str(Path.cwd()), repr(job), [f and Path(f) for f in (job.depth, job.reference)]],
+        settings=job.settings(),
         identify=lambda path: [path, Path(path)],
         on_crash=lambda path: job.crashed(path).to_dict(),
         description="check",
@@ -80,67 +83,68 @@ def screen(
 class CheckJob:
     """`check` with its options settled, as a worker runs it."""
 
-    kind: Kind | str | None
-    default_kind: Kind
-    models: list[str]
+    options: InputOptions
     detectors: tuple[DetectorName, ...]
+    models: list[str]
     profile: Profile
-    depth: Path | str | None
-    reference: Path | str | None
-    depth_near: DepthNear | None
-    intrinsics: Intrinsics | None
+    profile_name: str | None
     annotate: Path | None
 
     def __call__(self, path: str) -> Assessment:
         if fault := folder_fault(path):
-            return self.failed(path, fault)
-        checker = Checker.load(self.detectors, self.profile, self.default_kind)
-        require_same_models(checker.detectors.values(), self.models)
-        options = {k: v for k, v in vars(self).items() if k not in ("default_kind", "models")}
+            return self.failed(path, fault, Code.UNREADABLE)
         try:
-            return check(path, **options)
+            examined = self.checker().examine(path, self.options)
         except ModelError:
             raise
         except Exception as error:
-            return self.failed(path, describe(error))
+            return self.failed(path, describe(error), Code.FAILED)
+        if self.annotate is not None:
+            examined.annotate(self.annotate)
+        return examined.assessment
 
-    def failed(self, path: str, reason: str) -> Assessment:
-        return replace(unreadable(self.default_kind, reason), path=path)
+    def checker(self) -> Checker:
+        kind = self.options.kind_of()
+        checker = Checker.load(self.detectors, self.profile, kind)
+        require_same_models(checker.models_for(kind).values(), self.models)
+        return replace(checker, profile_name=self.profile_name)
+
+    def failed(self, path: str, reason: str, code: Code) -> Assessment:
+        return replace(self.checker().failure(self.options.kind_of(), reason, code), path=path)
 
     def crashed(self, path: str) -> Assessment:
-        return self.failed(path, WORKER_DIED)
+        return self.failed(path, WORKER_DIED, Code.FAILED)
+
+    def settings(self) -> Any:
+        """What an interrupted run must share with this one to be resumed."""
+        given = (self.options.depth, self.options.reference)
+        files = [Path(file) for file in given if isinstance(file, str | Path)]
+        checker = self.checker()
+        stages = [(s.thresholds, s.clear_below) for s in map(checker.stage, checker.named)]
+        settled = repr([self.options, self.annotate, self.profile_name, stages])
+        return [str(Path.cwd()), settled, files, checker.models, resume_key(self.detectors)]
 
 
 def _prepare(
     paths: Paths,
     *,
-    depth: Path | str | None = None,
-    reference: Path | str | None = None,
-    kind: Kind | str | None = None,
-    depth_near: DepthNear | None = None,
-    intrinsics: Intrinsics | None = None,
-    detectors: Sequence[DetectorName] = (),
+    detectors: Detectors = (),
     profile: ProfileSource = None,
     annotate: Path | str | None = None,
+    **options: Any,
 ) -> tuple[list[str], CheckJob]:
     """Whatever is wrong with the options is raised here, before the first input is read."""
-    given = as_list(paths)
-    paired = depth is not None or reference is not None
+    given, settled = as_list(paths), InputOptions(**options)
+    paired = settled.depth is not None or settled.reference is not None
     if paired and (len(given) != 1 or Path(given[0]).is_dir()):
         raise InputError("depth and reference go with one image only; for more, use `score`")
-    default_kind = resolve_kind(
-        kind, has_depth=depth is not None, has_reference=reference is not None
-    )
-    names, profile = detector_names(detectors), read_profile(profile)
-    checker = Checker.load(names, profile, default_kind)
-    models = [detector.model for detector in checker.detectors.values()]
+    names, kind = for_workers(detectors), settled.kind_of()
+    checker = Checker.load(names, profile, kind)
     if annotate is not None:
         annotate = Path(annotate)
         annotate.mkdir(parents=True, exist_ok=True)
-    job = CheckJob(
-        kind, default_kind, models, names, profile,
-        depth, reference, depth_near, intrinsics, annotate,
-    )  # fmt: skip
+    models = list(checker.models_for(kind).values())
+    job = CheckJob(settled, names, models, checker.profile, checker.profile_name, annotate)
     return list_inputs(given, annotate), job
 
 
@@ -149,11 +153,5 @@ def _write_verdicts(output: Path, results: Iterable[dict[str, Any]]) -> None:
         with replacing(output) as temporary, temporary.open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(result) + "\n" for result in results)
         return
-    details = {f"{family}_{name}": (family, name) for family in Family for name in CHECK_COLUMNS}
-    rows = (
-        [result[name] for name in SUMMARY_COLUMNS]
-        + [result["checks"][family][name] for family, name in details.values()]
-        for result in results
-    )
-    numbers = [column for column, (_, name) in details.items() if name != "verdict"]
-    write_table(output, [*SUMMARY_COLUMNS, *details], rows, numbers)
+    rows = (list(flattened(result).values()) for result in results)
+    write_table(output, COLUMNS, rows, NUMBER_COLUMNS)

@@ -1,39 +1,32 @@
 """`faceproof.check`: one input's verdict."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from faceproof.arguments import as_list
-from faceproof.decision import verdicts
-from faceproof.decision.profile import Profile
+from faceproof.arguments import OneOrMany, as_list
+from faceproof.decision import pooling, verdicts
+from faceproof.decision.kinds import default_detectors
+from faceproof.decision.profile import Profile, ProfileSource, profile_name, read_profile
 from faceproof.detectors.base import Detector
 from faceproof.detectors.registry import DetectorName, load_detector
-from faceproof.errors import InputError, ModelError
+from faceproof.errors import InputError
 from faceproof.faces.scene import Scene
-from faceproof.media.depth import DepthNear
-from faceproof.media.images import ImageSource, write_image
-from faceproof.pipeline.examining import examine, is_clip, scenes_of
-from faceproof.types import (
-    AssessedFace,
-    Assessment,
-    Capture,
-    Check,
-    Code,
-    Face,
-    Family,
-    Finding,
-    Intrinsics,
-    Kind,
-    Mode,
-    Overlay,
-    Verdict,
-)
+from faceproof.media.depth import DepthNear, DepthUnit
+from faceproof.media.frames import OverLimitError
+from faceproof.media.images import write_image
+from faceproof.media.readers import Media, open_media
+from faceproof.media.sources import ImageSource, path_of
+from faceproof.pipeline.clips import clip_fault, read_reference
+from faceproof.pipeline.examining import InputOptions, Source, read_scenes
+from faceproof.pipeline.judging import Stage, assess_scene
+from faceproof.types import Assessment, Capture, Check, Code, Family, Intrinsics, Kind, Verdict
 
-ProfileSource = Profile | Path | str | None
+log = logging.getLogger(__name__)
+
+Detectors = OneOrMany[DetectorName]
 
 
 def check(
@@ -43,168 +36,215 @@ def check(
     reference: ImageSource | None = None,
     kind: Kind | str | None = None,
     depth_near: DepthNear | None = None,
+    depth_unit: DepthUnit | None = None,
     intrinsics: Intrinsics | None = None,
-    detectors: Sequence[DetectorName] = (),
+    detectors: Detectors = (),
     profile: ProfileSource = None,
     annotate: Path | str | None = None,
 ) -> Assessment:
-    """Assess one photo, RGB-D capture or clip. What cannot be read gives the verdict `error`.
+    """Assess one photo, document, RGB-D capture or clip.
 
-    Each of `detectors` takes the place of its family's default. `annotate` is a folder for a
-    picture of the evidence.
+    What cannot be read gives the verdict `error`. Wrong options and missing weights raise
+    `FaceproofError`.
+
+    Args:
+        image: A path, bytes, an open file, a data URI, a PIL image or an HxWx3 RGB array.
+        depth: Depth that is registered to `image`, as a file or an HxW array.
+        reference: A trusted photo or clip of the document's holder.
+        kind: `document`, `selfie` or `live`. By default `live` with depth, `selfie` for a clip,
+            and else `document`.
+        depth_near: For 8-bit depth, the end of the scale that is near: `bright` or `dark`.
+        depth_unit: What one step of `depth` is, such as `mm`, `m` or `0.1mm`.
+        intrinsics: The colour camera, in pixels of the upright picture.
+        detectors: Names, model folders or your own functions, to take the defaults' places.
+        profile: Thresholds from `calibrate`, or their file.
+        annotate: A folder for a picture of the evidence.
+
+    Example:
+        >>> result = faceproof.check("passport.jpg", reference="gate.jpg")
+        >>> result.verdict, result.code, result.reason
     """
-    has_depth = depth is not None or (isinstance(image, Capture) and image.depth is not None)
-    resolved = resolve_kind(kind, has_depth=has_depth, has_reference=reference is not None)
-    checker = Checker.load(detectors, profile, resolved)
-    path = os.fspath(image) if isinstance(image, str | os.PathLike) else None
-    scenes = scenes_of(
-        image, depth=depth, reference=reference, depth_near=depth_near, intrinsics=intrinsics
-    )
-    # Only its frames tell whether a recording has depth.
-    asked = None if is_clip(image) and kind is None else resolved
-    assessment, scene = checker.assess_frames(scenes, asked, "frame" if is_clip(image) else "page")
-    assessment = replace(assessment, path=path)
-    if annotate is not None and scene is not None:
+    options = InputOptions(kind, depth, reference, depth_near, depth_unit, intrinsics)
+    options.kind_of(has_depth=isinstance(image, Capture) and image.depth is not None)
+    examined = Checker.load(detectors, profile, options.kind_of()).examine(image, options)
+    if annotate is not None:
+        examined.annotate(Path(annotate))
+    return examined.assessment
+
+
+class Examined(NamedTuple):
+    """An assessment with the scene that decided it, and a clip's other frames that show a face."""
+
+    assessment: Assessment
+    scene: Scene | None = None
+    frames: tuple[Scene, ...] = ()
+
+    def annotate(self, folder: Path) -> None:
+        """Write a picture of the evidence. The verdict stands even if that fails."""
         from faceproof.pipeline.annotation import annotation_name, draw
 
-        name = annotation_name(scene.capture.rgb if path is None else path)
-        write_image(Path(annotate) / name, draw(scene, assessment), quality=90)
-    return assessment
-
-
-def resolve_kind(kind: Kind | str | None, *, has_depth: bool, has_reference: bool) -> Kind:
-    if kind is not None and kind not in list(Kind):
-        raise InputError(f"kind must be document or live, got {kind!r}")
-    kind = Kind(kind or (Kind.LIVE if has_depth else Kind.DOCUMENT))
-    if has_reference and kind is Kind.LIVE:
-        raise InputError("a reference goes with a document photo, not with a live capture")
-    return kind
-
-
-def unreadable(kind: Kind, reason: str) -> Assessment:
-    return Assessment(
-        kind,
-        Verdict.ERROR,
-        reason,
-        dict.fromkeys(Family, Check(Verdict.ERROR, reason, code=Code.UNREADABLE)),
-        code=Code.UNREADABLE,
-    )
-
-
-def load_detectors(names: Sequence[DetectorName] | DetectorName) -> list[Detector]:
-    return [load_detector(os.fspath(name)) for name in detector_names(names)]
-
-
-def detector_names(names: Sequence[DetectorName] | DetectorName) -> tuple[DetectorName, ...]:
-    return tuple(dict.fromkeys(as_list(names)))
-
-
-def require_same_models(detectors: Iterable[Detector], models: Sequence[str]) -> None:
-    """A worker on another machine, or one that starts after retraining, may load other weights."""
-    if [detector.model for detector in detectors] != list(models):
-        raise ModelError("a worker loaded another version of a model than this job began with")
+        if self.scene is None:
+            return
+        file = folder / annotation_name(self.assessment.path or self.scene.capture.rgb)
+        try:
+            write_image(file, draw(self.scene, self.assessment), quality=90)
+        except OSError as error:
+            log.warning("Cannot write %s: %s", file, error.strerror or error)
 
 
 @dataclass(frozen=True)
 class Checker:
-    """One detector a family, with the thresholds that apply to it."""
+    """The detectors and thresholds in use. Each default detector loads when it is first needed."""
 
-    detectors: Mapping[Family, Detector]
-    thresholds: Mapping[Family, Mapping[Mode, float]]
+    named: Mapping[str, Detector]  # by the name of the default whose place each takes
+    profile: Profile
+    profile_name: str | None
+    _stages: dict[str, Stage] = field(default_factory=dict)
 
     @classmethod
     def load(
-        cls,
-        detectors: Sequence[DetectorName] = (),
-        profile: ProfileSource = None,
-        kind: Kind | None = None,
+        cls, detectors: Detectors = (), profile: ProfileSource = None, kind: Kind | None = None
     ) -> "Checker":
         """Load what inputs of `kind` need; without one, what any input needs."""
-        named = load_detectors(detectors)
-        chosen = {detector.family: detector for detector in named}
-        if len(chosen) < len(named):
-            raise InputError("`check` runs one detector a family; `score` compares several")
-        profile = read_profile(profile)
-        # One profile may serve both kinds, so it is held against both families.
-        needs_morph = kind is not Kind.LIVE or profile.thresholds
-        families = list(Family) if needs_morph else [Family.PRESENTATION]
-        chosen = {family: chosen.get(family) or load_detector(family.value) for family in families}
-        profile.require_use({detector.name: detector.model for detector in chosen.values()})
-        thresholds = {
-            family: {**detector.thresholds, **profile.for_model(detector.name, detector.model)}
-            for family, detector in chosen.items()
-        }
-        return cls(chosen, thresholds)
+        named: dict[str, Detector] = {}
+        for detector in load_detectors(detectors):
+            for place in detector.replaces or default_detectors(family=detector.family):
+                if named.setdefault(place, detector) is not detector:
+                    raise InputError("`check` runs one detector a family; `score` compares several")
+        thresholds = read_profile(profile)
+        checker = cls(named, thresholds, profile_name(profile, thresholds))
+        # One profile may serve every kind, so it is held against all of their detectors.
+        thresholds.require_use(checker.models_for(None if thresholds.thresholds else kind))
+        return checker
 
-    def assess(self, scene: Scene, kind: Kind) -> Assessment:
-        scene = replace(scene, live=kind is Kind.LIVE)
-        checks: dict[Family, Check] = {}
-        results: dict[Face, list[tuple[Finding, Check]]] = {face: [] for face in scene.faces}
-        has_reference = scene.reference is not None
-        for family in Family:
-            if family is Family.MORPH and kind is Kind.LIVE:
-                checks[family] = verdicts.MORPH_NOT_APPLICABLE
-                continue
-            judged = []
-            for face, finding in examine(self.detectors[family], scene):
-                outcome = verdicts.judge(
-                    finding, self.thresholds[family], kind, has_reference=has_reference
-                )
-                results[face].append((finding, outcome))
-                judged.append((face, outcome))
-            checks[family] = verdicts.combine_faces(judged)
-        faces = tuple(_assessed_face(scene, face, pairs) for face, pairs in results.items())
-        verdict, reason = verdicts.combine_checks(checks.values())
-        code = next(check.code for check in checks.values() if check.verdict is verdict)
-        return Assessment(kind, verdict, reason, checks, faces, code=code)
+    def stage(self, place: str) -> Stage:
+        """What runs in the place of the default detector of this name."""
+        if place not in self._stages:
+            detector = self.named.get(place) or load_detector(place)
+            self._stages[place] = Stage(detector, *self.profile.thresholds_for(detector))
+        return self._stages[place]
 
-    def assess_frames(
-        self, scenes: Iterable[Scene], kind: Kind | None, unit: str
-    ) -> tuple[Assessment, Scene | None]:
-        """The assessment of the page or frame that decides the input, and its scene."""
-        decisive: tuple[Assessment, Scene, int] | None = None
-        count, fault = 0, None
+    def models_for(self, kind: Kind | None) -> dict[str, str]:
+        """The name and hash of each detector that inputs of `kind`, or of any, may meet."""
+        detectors = (self.stage(place).detector for place in default_detectors(kind))
+        return {detector.name: detector.model for detector in detectors}
+
+    @property
+    def models(self) -> dict[str, str]:
+        return self.models_for(None)
+
+    def assess(
+        self, scene: Scene, kind: Kind, families: Collection[Family] = tuple(Family)
+    ) -> Assessment:
+        """One scene's verdict, from the checks of `families`."""
+        return assess_scene(scene, kind, self.stage, families)
+
+    def check(self, image: Source, **options: Any) -> Examined:
+        """`examine`, with the fields of `InputOptions` as keywords."""
+        return self.examine(image, InputOptions(**options))
+
+    def examine(self, image: Source, options: InputOptions) -> Examined:
+        """One input, from its bytes to its verdict."""
+        media, kind = None, options.kind_of()
         try:
-            for count, scene in enumerate(scenes, start=1):
-                has_depth = scene.capture.depth is not None
-                kind = resolve_kind(
-                    kind, has_depth=has_depth, has_reference=scene.reference is not None
-                )
-                frame = self.assess(scene, kind)
-                if decisive is None or verdicts.urgency(frame) > verdicts.urgency(decisive[0]):
-                    decisive = frame, scene, count
+            media = open_media(image, options.limits)
+            kind = options.kind_of(is_clip=media.is_clip)
+            kind, scenes = read_scenes(media, options)
+            if media.is_clip and kind is not Kind.DOCUMENT:
+                examined = self._pool_frames(scenes, kind)
+            else:
+                examined = self._worst_page(scenes, kind, media, options)
         except InputError as error:
-            fault = str(error)
-        if decisive is None or (fault and decisive[0].verdict is not Verdict.ATTACK):
-            return unreadable(kind or Kind.DOCUMENT, fault or "the file holds no picture"), None
-        frame, scene, number = decisive
-        if count > 1:
-            where = "" if frame.verdict is Verdict.CLEAR else f"{unit} {number} of "
-            frame = replace(frame, reason=f"{frame.reason} ({where}{count} {unit}s examined)")
-        return frame, scene
+            examined = Examined(self.failure(kind, str(error), error_code(error)))
+        traced = replace(
+            examined.assessment,
+            path=media.path if media else path_of(image),
+            sha256=media and media.sha256,
+            models=self.models_for(kind),
+            profile=self.profile_name,
+        )
+        return examined._replace(assessment=traced)
+
+    def failure(self, kind: Kind, reason: str, code: Code) -> Assessment:
+        """The assessment of an input that could not be checked."""
+        checks = dict.fromkeys(Family, Check(Verdict.ERROR, reason, code=code))
+        trace: dict[str, Any] = {"models": self.models_for(kind), "profile": self.profile_name}
+        return Assessment(kind, Verdict.ERROR, reason, checks, code=code, **trace)
+
+    def _worst_page(
+        self, scenes: Iterator[tuple[str, Scene]], kind: Kind, media: Media, options: InputOptions
+    ) -> Examined:
+        """An attack stands, whatever is wrong with a later page or with the reference."""
+        worst: Examined | None = None
+        reference, fault, count, where = None, None, 0, ""
+        try:
+            reference = read_reference(options.reference, options.limits)
+        except InputError as error:
+            fault = error
+        try:
+            for count, (label, scene) in enumerate(scenes, start=1):
+                scene = replace(scene, reference=reference)
+                page = self.assess(scene, kind)
+                if worst is None or verdicts.urgency(page) > verdicts.urgency(worst.assessment):
+                    worst = Examined(page, scene)
+                    numbered = label in ("", f"{media.unit} {count}")
+                    where = f"{media.unit} {count} of " if numbered else f"{label}; "
+        except InputError as error:
+            if worst is None:
+                raise
+            fault = error
+        assert worst is not None
+        if fault and worst.assessment.verdict is not Verdict.ATTACK:
+            raise fault
+        where = "" if worst.assessment.verdict is Verdict.CLEAR else where
+        return _noted(worst, f"{where}{count} {media.unit}s examined") if count > 1 else worst
+
+    def _pool_frames(self, scenes: Iterable[tuple[str, Scene]], kind: Kind) -> Examined:
+        frames: list[Examined] = []
+        fault = None
+        try:
+            frames.extend(Examined(self.assess(scene, kind), scene) for _, scene in scenes)
+        except InputError as error:
+            if not frames:
+                raise
+            fault = error
+        shown = [frame for frame in frames if frame.assessment.faces]
+        pooled = pooling.middle_frame(
+            shown or frames,
+            lambda frame: verdicts.urgency(frame.assessment),
+            lambda frame: pooling.is_judged(frame.assessment),
+        )._replace(frames=tuple(frame.scene for frame in shown if frame.scene))
+        if fault and pooled.assessment.verdict is not Verdict.ATTACK:
+            raise fault
+        if pooled.assessment.verdict is Verdict.CLEAR:
+            if dissent := pooling.dissent([frame.assessment for frame in shown]):
+                pooled = _held_up(pooled, Code.FRAMES_DISAGREE, dissent)
+            elif doubt := clip_fault(pooled.frames):
+                pooled = _held_up(pooled, doubt.code, doubt.reason)
+        return _noted(pooled, f"{len(shown)} of {len(frames)} sampled frames show a face")
 
 
-def read_profile(profile: ProfileSource) -> Profile:
-    if isinstance(profile, Profile):
-        return profile
-    return Profile() if profile is None else Profile.read(profile)
+def _noted(examined: Examined, note: str) -> Examined:
+    reason = f"{examined.assessment.reason} ({note})"
+    return examined._replace(assessment=replace(examined.assessment, reason=reason))
 
 
-def _assessed_face(
-    scene: Scene, face: Face, pairs: Sequence[tuple[Finding, Check]]
-) -> AssessedFace:
-    """Results are in the file's own pixels, even where it was decoded smaller."""
+def _held_up(examined: Examined, code: Code, reason: str) -> Examined:
+    """A clear frame, standing for a clip that cannot be cleared."""
+    frame = examined.assessment
+    held: dict[str, Any] = {"verdict": Verdict.INCONCLUSIVE, "code": code}
+    check = replace(frame.checks[Family.PRESENTATION], reason=reason, **held)
+    faces = tuple(replace(face, **held) for face in frame.faces)
+    checks = {**frame.checks, Family.PRESENTATION: check}
+    clip = replace(frame, reason=reason, checks=checks, faces=faces, **held)
+    return examined._replace(assessment=clip)
 
-    def enlarged(overlay: Overlay | None) -> Overlay | None:
-        if overlay is None:
-            return None
-        left, top, right, bottom = np.multiply(overlay.box, scene.shrink).tolist()
-        return replace(overlay, box=(left, top, right, bottom))
 
-    return AssessedFace(
-        replace(face, mesh=face.mesh * scene.shrink),
-        scene.input_box(face),
-        tuple(replace(finding, overlay=enlarged(finding.overlay)) for finding, _ in pairs),
-        verdicts.worst(outcome.verdict for _, outcome in pairs),
-        Code.NOT_JUDGED,
-    )
+def error_code(error: Exception) -> Code:
+    if isinstance(error, OverLimitError):
+        return Code.TOO_LARGE
+    return Code.UNREADABLE if isinstance(error, InputError) else Code.FAILED
+
+
+def load_detectors(names: Detectors) -> list[Detector]:
+    return [load_detector(name) for name in dict.fromkeys(as_list(names))]

@@ -1,73 +1,132 @@
-"""The steps that `check` and `score` share: read a scene, and run a detector over its faces."""
+"""From an input to its scenes: read it, meet its depth, turn it upright and find its faces."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from itertools import chain
+from typing import Any, cast
+
+import cv2
 
 from faceproof.datasets.manifest import Sample
-from faceproof.detectors.base import Detector
-from faceproof.errors import FaceproofError, InputError, ModelError
-from faceproof.faces.scene import Scene, find_scene, turn_capture
-from faceproof.media.captures import read_capture, with_depth
-from faceproof.media.depth import DepthNear, read_oriented_depth
-from faceproof.media.frames import is_recording, read_frames
-from faceproof.media.images import ImageSource, Page, read_page, read_pages
+from faceproof.decision.kinds import resolve_kind
+from faceproof.errors import FaceproofError, InputError
+from faceproof.faces.scene import Scene, find_scene
+from faceproof.media.depth import DepthNear, DepthUnit, read_depth_map
+from faceproof.media.frames import DEFAULT_LIMITS, Frame, Limits
+from faceproof.media.readers import Media, open_media
+from faceproof.media.sources import ImageSource
 from faceproof.models.threads import side_by_side
-from faceproof.types import Capture, Face, Family, Finding, Intrinsics
+from faceproof.types import Capture, Intrinsics, Kind
 
 INTRINSICS_COLUMNS = ("fx", "fy", "cx", "cy")
 # A large JPEG is first decoded with at least this long side, which shows every face that is
-# looked for. That is kept if the main face is this wide: detectors' crops would shrink it anyway.
-REDUCED_LONG_SIDE = 1280
-REDUCED_FACE_WIDTH = 256
+# looked for. That is kept if the faces are this wide: detectors' crops would shrink them anyway.
+REDUCED_LONG_SIDE_PX = 1280
+REDUCED_FACE_WIDTH_PX = 256
+JUDGED_EYE_DISTANCE_PX = 50
+
+Source = ImageSource | Capture | Media
 
 
-def scenes_of(
-    image: ImageSource | Capture,
-    *,
-    depth: ImageSource | None = None,
-    reference: ImageSource | None = None,
-    depth_near: DepthNear | None = None,
-    intrinsics: Intrinsics | None = None,
-) -> Iterator[Scene]:
-    """One scene for a picture; one for each page of a file, or each sampled frame of a clip."""
-    scenes: Iterator[Scene]
-    if is_clip(image):
-        if depth is not None:
-            raise InputError("a depth file goes with one picture, not with a recording")
-        frames = read_frames(cast(str, image))
-        scenes = (find_scene(read_capture(frame, intrinsics=intrinsics)) for frame in frames)
-    elif depth is None and intrinsics is None and not isinstance(image, Capture):
-        scenes = (_page_scene(page, image) for page in read_pages(image, REDUCED_LONG_SIDE))
-    else:
-        scenes = iter([_capture_scene(image, depth, depth_near, intrinsics)])
-    trusted = None if reference is None else _reference_scene(reference)
-    for scene in scenes:
-        yield replace(scene, reference=trusted)
+@dataclass(frozen=True)
+class InputOptions:
+    """What goes with an input. Most fields are `faceproof.check`'s arguments."""
+
+    kind: Kind | str | None = None
+    depth: ImageSource | None = None
+    reference: ImageSource | Scene | None = None
+    depth_near: DepthNear | None = None
+    depth_unit: DepthUnit | None = None
+    intrinsics: Intrinsics | None = None
+    limits: Limits = DEFAULT_LIMITS
+    is_capture: bool = False  # then a still without depth is a selfie too
+
+    def __post_init__(self) -> None:
+        for name in ("depth", "reference"):
+            given = getattr(self, name)
+            if isinstance(given, str | bytes | bytearray) and not given:
+                raise InputError(f"{name} is empty: give a file, or leave it out")
+        self.kind_of()
+
+    def kind_of(self, *, has_depth: bool = False, is_clip: bool = False) -> Kind:
+        """The kind of an input that brings depth of its own, or is a clip, or neither."""
+        return resolve_kind(
+            self.kind,
+            has_depth=has_depth or self.depth is not None,
+            has_reference=self.reference is not None,
+            is_clip=is_clip or self.is_capture,
+        )
+
+    @classmethod
+    def of_sample(cls, sample: Sample, defaults: "InputOptions | None" = None) -> "InputOptions":
+        """A manifest row's depth and intrinsics. Its cells outrank `defaults`."""
+        defaults = defaults or cls()
+        cells = [sample.get(column) for column in INTRINSICS_COLUMNS]
+        return replace(
+            defaults,
+            depth=sample.file("depth"),
+            depth_near=cast(DepthNear, sample.get("depth_near").lower()) or defaults.depth_near,
+            depth_unit=sample.get("depth_unit") or defaults.depth_unit,
+            intrinsics=parse_intrinsics(cells) if any(cells) else None,
+        )
 
 
-def scenes_of_sample(sample: Sample, depth_near: DepthNear | None = None) -> Iterator[Scene]:
-    """A manifest row with its depth, intrinsics and reference. The row's `depth_near` wins."""
-    cells = [sample.get(column) for column in INTRINSICS_COLUMNS]
-    yield from scenes_of(
-        sample.path,
-        depth=sample.file("depth"),
-        reference=sample.file("reference"),
-        depth_near=cast(DepthNear | None, sample.get("depth_near").lower() or depth_near),
-        intrinsics=parse_intrinsics(cells) if any(cells) else None,
+def read_scenes(media: Media, options: InputOptions) -> tuple[Kind, Iterator[tuple[str, Scene]]]:
+    """The input's kind, and each page or sampled frame with its label. The reference is not read.
+
+    Damage raises `InputError`, which may come after some scenes.
+    """
+    if media.is_clip and options.depth is not None:
+        raise InputError("a depth file goes with one picture, not with a recording")
+    frames = media.frames(REDUCED_LONG_SIDE_PX)
+    settings = (options.depth_near, options.depth_unit, options.limits)
+    first, depth = side_by_side(
+        [
+            partial(next, frames, None),
+            lambda: None if options.depth is None else read_depth_map(options.depth, *settings),
+        ]
     )
+    if first is None:
+        raise InputError("the file holds no picture")
+    kind = options.kind_of(has_depth=first.capture.depth is not None, is_clip=media.is_clip)
+
+    def scenes() -> Iterator[tuple[str, Scene]]:
+        for frame in chain([first], frames):
+            if frame is first or not frame.optional:
+                if frame is not first and depth is not None:
+                    raise InputError("the file holds several pictures, and depth goes with one")
+                frame = frame.with_sensor(depth, options.intrinsics)
+            if kind is not Kind.DOCUMENT:
+                frame = _reduced(frame) if media.is_clip else frame.with_embedded_depth()
+            yield frame.label, replace(frame_scene(frame), live=kind is Kind.LIVE)
+
+    return kind, scenes()
+
+
+def frame_scene(frame: Frame) -> Scene:
+    """The faces of `frame`, decoded larger if a face that is to be judged needs that."""
+    scene = find_scene(frame.capture)
+    judged = [f for f in scene.faces if f.eye_distance * frame.shrink >= JUDGED_EYE_DISTANCE_PX]
+    width = min((face.width for face in judged or scene.faces[:1]), default=1.0)
+    if frame.shrink > 1 and width < REDUCED_FACE_WIDTH_PX:
+        needed = math.ceil(max(scene.capture.size) * REDUCED_FACE_WIDTH_PX / width)
+        if (larger := frame.enlarged(needed)) is not frame:
+            frame, scene = larger, find_scene(larger.capture)
+    return replace(scene, shrink=frame.shrink)
+
+
+def scenes_of(image: Source, **options: Any) -> Iterator[Scene]:
+    """Each scene of `image`, with the options of `InputOptions` but for a reference."""
+    scenes = read_scenes(open_media(image), InputOptions(**options))[1]
+    return (scene for _, scene in scenes)
 
 
 def scene_of_sample(sample: Sample, depth_near: DepthNear | None = None) -> Scene:
-    """What training sees of a manifest row: its first scene."""
-    return next(scenes_of_sample(sample, depth_near))
-
-
-def is_clip(image: ImageSource | Capture) -> bool:
-    return isinstance(image, str | os.PathLike) and is_recording(image)
+    """What training and audits see of a manifest row: its first scene, without its reference."""
+    options = InputOptions.of_sample(sample, InputOptions(depth_near=depth_near))
+    return next(read_scenes(open_media(sample.path), options)[1])[1]
 
 
 def parse_intrinsics(cells: Sequence[str]) -> Intrinsics:
@@ -82,67 +141,15 @@ def parse_intrinsics(cells: Sequence[str]) -> Intrinsics:
     return Intrinsics(fx, fy, cx, cy)
 
 
-def examine(detector: Detector, scene: Scene) -> list[tuple[Face, Finding]]:
-    """Morph detectors look at the main face, presentation detectors at every face."""
-    faces = scene.faces[:1] if detector.family is Family.MORPH else scene.faces
-    return [(face, _examine_face(detector, scene, face)) for face in faces]
-
-
 def describe(error: Exception) -> str:
     """One line for a user: our own message, or else the error's type and text."""
     return str(error) if isinstance(error, FaceproofError) else f"{type(error).__name__}: {error}"
 
 
-def _capture_scene(
-    image: ImageSource | Capture,
-    depth: ImageSource | None,
-    depth_near: DepthNear | None,
-    intrinsics: Intrinsics | None,
-) -> Scene:
-    scene, stored = side_by_side(
-        [
-            partial(_only_scene, image),
-            lambda: None if depth is None else read_oriented_depth(depth, depth_near),
-        ]
-    )
-    # Depth and intrinsics are given for the picture as it was, before its faces turned it.
-    capture = turn_capture(scene.capture, -scene.quarter_turns % 4)
-    if intrinsics is not None:
-        reduced = Intrinsics(*(value / scene.shrink for value in astuple(intrinsics)))
-        capture = replace(capture, intrinsics=reduced)
-    if stored is not None:
-        capture = with_depth(capture, image, *stored)
-    return replace(scene, capture=turn_capture(capture, scene.quarter_turns))
-
-
-def _only_scene(image: ImageSource | Capture) -> Scene:
-    if isinstance(image, Capture):
-        return find_scene(image)
-    return _page_scene(read_page(image, REDUCED_LONG_SIDE), image)
-
-
-def _page_scene(page: Page, source: ImageSource) -> Scene:
-    scene = find_scene(Capture(page.rgb))
-    width = scene.faces[0].width if scene.faces else 1.0
-    if page.shrink == 1 or width >= REDUCED_FACE_WIDTH:
-        return replace(scene, shrink=page.shrink)
-    needed = math.ceil(max(scene.capture.size) * REDUCED_FACE_WIDTH / width)
-    larger = read_page(source, needed)
-    return replace(find_scene(Capture(larger.rgb)), shrink=larger.shrink)
-
-
-def _reference_scene(reference: ImageSource) -> Scene:
-    try:
-        return _only_scene(reference)
-    except InputError as error:
-        raise InputError(f"reference: {error}") from error
-
-
-def _examine_face(detector: Detector, scene: Scene, face: Face) -> Finding:
-    try:
-        return detector.examine(scene, face)
-    except ModelError:
-        raise  # missing weights are no fault of this face, and would fail for every other
-    except Exception as error:
-        cause = f"{detector.name} failed: {describe(error)}"
-        return detector.unscored(detector.mode_for(scene), cause)
+def _reduced(frame: Frame) -> Frame:
+    """Pooling holds all of a clip's sampled frames at once, so 4K ones are shrunk."""
+    shrink = max(frame.capture.size) // REDUCED_LONG_SIDE_PX
+    if shrink < 2 or frame.capture.depth is not None:
+        return frame
+    rgb = cv2.resize(frame.capture.rgb, None, None, 1 / shrink, 1 / shrink, cv2.INTER_AREA)
+    return replace(frame, capture=Capture(rgb), shrink=shrink)

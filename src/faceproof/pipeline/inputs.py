@@ -7,8 +7,7 @@ from pathlib import Path
 
 from faceproof.arguments import as_list
 from faceproof.errors import InputError
-from faceproof.media.frames import is_recording
-from faceproof.media.images import is_picture
+from faceproof.media.readers import is_input_file
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +75,7 @@ def _is_input(path: Path) -> bool:
                     return False
     except OSError:
         return True
-    return is_recording(path) or is_picture(path)
+    return is_input_file(path)
 
 
 def _without_annotations(inputs: list[str], given: set[str], folder: Path) -> list[str]:

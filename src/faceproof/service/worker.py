@@ -19,8 +19,8 @@ from faceproof.faces.scene import Scene
 from faceproof.media.depth import DepthNear
 from faceproof.media.images import MAX_PAGES, open_image
 from faceproof.pipeline.annotation import LONG_SIDE, draw
-from faceproof.pipeline.check import Checker, resolve_kind
-from faceproof.pipeline.examining import describe, parse_intrinsics, scenes_of
+from faceproof.pipeline.check import Checker
+from faceproof.pipeline.examining import describe, parse_intrinsics
 from faceproof.service.messages import Answer, Job, Refusal
 from faceproof.types import Assessment, Verdict
 
@@ -40,7 +40,7 @@ def load_checker(settings: Settings) -> Callable[[Job], Answer]:
         checker = Checker.load(settings.detectors, settings.profile)
         # The face models load on first use.
         for example in EXAMPLES:
-            checker.assess_frames(scenes_of(example.picture, depth=example.depth), None, "page")
+            checker.check(example.picture, depth=example.depth)
     except Exception as error:
         raise FaceproofError(describe(error)) from error
     return lambda job: _answer(checker, job, settings.max_pixels)
@@ -72,18 +72,15 @@ def _largest_page(content: bytes) -> int:
 
 def _check(checker: Checker, job: Job) -> Answer:
     files, fields = job.files, job.fields
-    kind = resolve_kind(
-        fields.get("kind"), has_depth="depth" in files, has_reference="reference" in files
-    )
     camera = fields.get("intrinsics")
-    scenes = scenes_of(
+    assessment, scene, _ = checker.check(
         files["image"],
+        kind=fields.get("kind"),
         depth=files.get("depth"),
         reference=files.get("reference"),
         depth_near=cast(DepthNear | None, fields.get("depth_near")),
         intrinsics=None if camera is None else parse_intrinsics(camera.split(",")),
     )
-    assessment, scene = checker.assess_frames(scenes, kind, "page")
     body = assessment.to_dict()
     if job.with_pictures and scene is not None:
         body["pictures"] = _pictures(scene, assessment)

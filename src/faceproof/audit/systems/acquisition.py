@@ -21,7 +21,6 @@ from faceproof.audit.systems.roles import (
     roles_from_boxes,
 )
 from faceproof.datasets.manifest import Sample, read_manifest
-from faceproof.decision import verdicts
 from faceproof.decision.profile import Profile
 from faceproof.errors import InputError
 from faceproof.faces.crop import Region, crop
@@ -33,7 +32,7 @@ from faceproof.faces.scene import Scene, find_scene
 from faceproof.jobs import WORKER_DIED, ordered_map
 from faceproof.media.captures import read_capture
 from faceproof.pipeline.check import Checker
-from faceproof.pipeline.examining import describe, examine, scene_of_sample
+from faceproof.pipeline.examining import describe, scene_of_sample
 from faceproof.types import Box, Face, Family, Floats, Kind, Verdict
 
 MATCHER_DESCRIPTIONS = {
@@ -275,13 +274,8 @@ def _acquire_picture(
 
 
 def _presentation_verdict(scene: Scene, profile: Profile | None) -> Verdict:
-    checker, family = Checker.load((), profile, Kind.LIVE), Family.PRESENTATION
     kind = Kind.DOCUMENT if scene.capture.depth is None else Kind.LIVE
-    judged = [
-        (face, verdicts.judge(finding, checker.thresholds[family], kind))
-        for face, finding in examine(checker.detectors[family], scene)
-    ]
-    return verdicts.combine_faces(judged).verdict
+    return Checker.load((), profile, Kind.LIVE).assess(scene, kind, [Family.PRESENTATION]).verdict
 
 
 def _wanted_face(scene: Scene, given: dict[Role, Box], role: Role) -> Face | None:

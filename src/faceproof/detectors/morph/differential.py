@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from faceproof.errors import ModelError
-from faceproof.faces.matching.dlib_resnet import SAME_PERSON_DISTANCE, WEIGHTS, dlib_resnet
+from faceproof.detectors.identity import descriptor, match_reference
+from faceproof.faces.matching.dlib_resnet import WEIGHTS
 from faceproof.faces.scene import Scene
-from faceproof.types import Face, Finding, Floats, Mode, Pixels
+from faceproof.types import Code, Face, Finding, Floats, Match, Mode
 
 REFERENCE_THRESHOLD = 0.5
 
@@ -26,8 +26,8 @@ AVERAGING_WEIGHT = 0.3
 # The share of morphs assumed to leave no trace. It bounds how far a clean photo is believed.
 TRACELESS_SHARE = 0.3
 
-MIN_REFERENCE_EYE_DISTANCE = 20
-RIVAL_FACE_WIDTH = 0.5
+# The photo's own score at which its traces speak neither for nor against a morph.
+NEUTRAL_SCORE = 0.79
 
 SETTINGS = {
     "matcher": list(WEIGHTS),
@@ -35,6 +35,7 @@ SETTINGS = {
     "typical_face": TYPICAL_FACE.tolist(),
     "averaging_weight": AVERAGING_WEIGHT,
     "traceless_share": TRACELESS_SHARE,
+    "neutral_score": NEUTRAL_SCORE,
 }
 
 PARTLY_THE_REFERENCE = "the photo is only partly like the reference, as a morph of two people is"
@@ -54,10 +55,6 @@ class Likeness:
         return cls(float(length(photo - reference)), float(averaging))
 
     @property
-    def same_person(self) -> bool:
-        return self.distance < SAME_PERSON_DISTANCE
-
-    @property
     def evidence(self) -> float:
         """The log likelihood ratio of a morph to the same person, for two normal distributions."""
         gap = self.distance + AVERAGING_WEIGHT * self.averaging
@@ -65,95 +62,52 @@ class Likeness:
         return slope * (gap - (MORPH_MEAN + SAME_PERSON_MEAN) / 2)
 
 
-def descriptor(rgb: Pixels, face: Face) -> Floats:
-    """The mean for the face and its mirror image, which depends less on pose and light."""
-    matcher = dlib_resnet()
-    chip = matcher.chip(rgb, face)
-    return matcher.describe(np.stack([chip, chip[:, ::-1]])).mean(axis=0)
-
-
 def with_reference(single: Finding, scene: Scene, face: Face) -> Finding:
-    """`single`, the finding for `face` alone, combined with its likeness to `scene.reference`."""
+    """`single`, the finding for `face` alone, combined with its likeness to `scene.reference`.
+
+    `single` goes along as the supporting finding, so likeness can flag a photo but never excuse it.
+    """
     reference = scene.reference
-    if single.score is None:
-        return replace(single, mode=Mode.REFERENCE)
-    if reference is None or not reference.faces:
-        return _without_likeness(single, "no face found in the reference; retake the reference")
-    try:
-        likeness = Likeness.between(
-            descriptor(scene.capture.rgb, face),
-            descriptor(reference.capture.rgb, reference.faces[0]),
-        )
-    except (ModelError, OSError) as error:
-        return _without_likeness(single, f"the reference was not compared: {error}")
-    return combine(single, likeness, reference_fault(reference))
+    assert reference is not None
+    match = match_reference(scene, face, reference)
+    if match.distance is None:
+        return replace(_against(single, match), score=None, status=match.reason)
+    likeness = Likeness.between(
+        descriptor(scene.capture.rgb, face), descriptor(reference.capture.rgb, reference.faces[0])
+    )
+    return combine(single, likeness, match)
 
 
-def reference_fault(reference: Scene) -> str | None:
-    """Why a comparison with the main face of `reference` cannot be relied on, if it cannot."""
-    main, *others = reference.faces
-    if any(other.width >= RIVAL_FACE_WIDTH * main.width for other in others):
-        return "the reference shows several faces; retake it with one person in view"
-    if main.eye_distance < MIN_REFERENCE_EYE_DISTANCE:
-        return (
-            f"the face in the reference is too small ({main.eye_distance:.0f} pixels between the "
-            f"eyes, {MIN_REFERENCE_EYE_DISTANCE} needed); retake it from closer"
-        )
-    return None
-
-
-def combine(single: Finding, likeness: Likeness, fault: str | None = None) -> Finding:
-    """Add the two log likelihood ratios. Likeness can flag a photo but never excuse one."""
-    margin = single.measures["margin"]
+def combine(single: Finding, likeness: Likeness, match: Match) -> Finding:
+    """Add the two log likelihood ratios."""
+    margin = _logit(single.score or 0) - _logit(NEUTRAL_SCORE)
     traces = np.logaddexp(math.log(TRACELESS_SHARE), math.log(1 - TRACELESS_SHARE) + margin)
-    logit = float(traces) + likeness.evidence
-    if not fault and not likeness.same_person:
-        fault = (
-            f"the reference shows another person (distance {likeness.distance:.2f}; one person's "
-            f"photos are within {SAME_PERSON_DISTANCE:.2f}); check whose document this is"
-        )
     measures = {
         **single.measures,
         "single_score": single.score,
         "reference_distance": likeness.distance,
         "reference_averaging": likeness.averaging,
-        "same_person": likeness.same_person,
+        "same_person": match.same_person,
     }
-    finding = replace(single, mode=Mode.REFERENCE, measures=measures)
-    if _is_flagged(single):
-        return _still_flagged(finding, max(logit, margin), fault)
+    score = math.exp(-np.logaddexp(0, -float(traces) - likeness.evidence))
+    suspicion = PARTLY_THE_REFERENCE if likeness.evidence > 0 else single.suspicion
+    return replace(_against(single, match), score=score, suspicion=suspicion, measures=measures)
+
+
+def _against(single: Finding, match: Match) -> Finding:
+    """The finding in reference mode. Only a match with the same person lets its score count."""
+    fault = None if match.code is Code.OK else match.reason
+    suspicion = "; ".join(filter(None, [single.suspicion, fault]))
     return replace(
-        finding,
-        score=_probability(logit),
-        limitation=_joined(fault, single.limitation) or None,
+        single,
+        mode=Mode.REFERENCE,
+        limitation=fault or single.limitation,
+        limitation_code=match.code if fault else single.limitation_code,
         can_flag=single.can_flag and not fault,
-        suspicion=PARTLY_THE_REFERENCE,
+        supporting=(replace(single, suspicion=suspicion, overlay=None),),
     )
 
 
-def _without_likeness(single: Finding, cause: str) -> Finding:
-    finding = replace(single, mode=Mode.REFERENCE)
-    if _is_flagged(single):
-        return _still_flagged(finding, single.measures["margin"], cause)
-    return replace(finding, score=None, status=cause)
-
-
-def _is_flagged(single: Finding) -> bool:
-    return single.can_flag and single.measures["margin"] >= 0
-
-
-def _still_flagged(finding: Finding, logit: float, fault: str | None) -> Finding:
-    return replace(
-        finding,
-        score=_probability(logit),
-        limitation=_joined(fault, finding.limitation) or None,
-        suspicion=_joined(finding.suspicion or "the photo shows traces of morphing", fault),
-    )
-
-
-def _probability(logit: float) -> float:
-    return math.exp(-np.logaddexp(0, -logit))
-
-
-def _joined(*reasons: str | None) -> str:
-    return "; ".join(filter(None, reasons))
+def _logit(probability: float) -> float:
+    bounded = min(max(probability, 1e-9), 1 - 1e-9)
+    return math.log(bounded / (1 - bounded))

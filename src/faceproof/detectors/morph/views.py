@@ -13,9 +13,6 @@ from faceproof.faces.scene import Scene
 from faceproof.models.folder import ModelFolder, fingerprint
 from faceproof.types import Face, Finding, Floats, Mode, Overlay, Pixels
 
-MIN_EYE_DISTANCE = 60
-# The mesh reads a true 60 pixels as anything down to this.
-MEASURED_MIN_EYE_DISTANCE = 57
 HEAT_MAP_SIZE = 48
 GHOSTED = "the hair, ears or outline are doubled, as when two photos are blended"
 BLENDED = "the skin and features look like the blend of two faces"
@@ -61,35 +58,13 @@ class MorphViews(FolderDetector):
         score, ghosting, blending, ghost_map, blend_map = (o[0] for o in self.network(*crops))
         ghosted = ghosting > blending
         view, heat = (self.wide, ghost_map) if ghosted else (self.close, blend_map)
-        limitation = size_limitation(scene, face)
         return self.scored(
             Mode.COLOUR,
             score,
-            limitation=limitation,
-            can_flag=limitation is None,
             suspicion=GHOSTED if ghosted else BLENDED,
-            measures={
-                "ghosting": float(ghosting),
-                "blending": float(blending),
-                "margin": _logit(float(score)) - _logit(self.thresholds[Mode.COLOUR]),
-            },
+            measures={"ghosting": float(ghosting), "blending": float(blending)},
             overlay=_overlay(heat, view.region(face)),
         )
-
-
-def size_limitation(scene: Scene, face: Face) -> str | None:
-    eye_distance = face.eye_distance * scene.shrink
-    if eye_distance >= MEASURED_MIN_EYE_DISTANCE:
-        return None
-    return (
-        f"the face is too small for a morph verdict ({eye_distance:.0f} pixels between the eyes, "
-        f"{MIN_EYE_DISTANCE} needed); scan or retake it larger"
-    )
-
-
-def _logit(probability: float) -> float:
-    bounded = min(max(probability, 1e-9), 1 - 1e-9)
-    return math.log(bounded / (1 - bounded))
 
 
 def _overlay(heat: Floats, region: Region) -> Overlay:

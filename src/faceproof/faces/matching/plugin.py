@@ -2,14 +2,10 @@
 
 import os
 import pickle
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,6 +21,7 @@ from faceproof.faces.matching.base import (
     compare_each,
 )
 from faceproof.jobs.worker import IsolatedWorker, WorkerLost, WorkerTimeout
+from faceproof.user_code import import_user_module
 
 # Loading may fetch or compile a model, so it has a limit of its own.
 LOAD_SECONDS = 600
@@ -94,12 +91,7 @@ def _load(source: str) -> Callable[..., Any]:
     # Standard output carries the audit's result, so whatever the plug-in prints goes elsewhere.
     os.dup2(2, 1)
     with _as_sample_error():
-        if source.endswith(".py"):
-            sys.path.insert(0, str(Path(source).parent))
-            names = vars(_from_file(Path(source)))
-        else:
-            sys.path.append(str(Path.cwd()))
-            names = vars(import_module(source))
+        names = vars(import_user_module(source))
     return partial(_run, {n: names[n] for n in ("embed", "compare") if callable(names.get(n))})
 
 
@@ -109,11 +101,3 @@ def _as_sample_error() -> Iterator[None]:
         yield
     except BaseException as error:
         raise SampleError(f"{type(error).__name__}: {error}") from None
-
-
-def _from_file(path: Path) -> ModuleType:
-    spec = spec_from_file_location("faceproof_plugin", path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module

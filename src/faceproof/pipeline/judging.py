@@ -1,0 +1,143 @@
+"""The one judging loop: measure a scene's faces, score them, and let `decision` decide."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faceproof.decision import verdicts
+from faceproof.decision.kinds import Gate, Rule, gate_for, rules_for
+from faceproof.detectors.base import Detector
+from faceproof.detectors.identity import match_reference
+from faceproof.errors import ModelError
+from faceproof.faces.ghost import is_ghost_image
+from faceproof.faces.quality import measure_quality
+from faceproof.faces.scene import Scene
+from faceproof.pipeline.examining import describe
+from faceproof.types import (
+    AssessedFace,
+    Assessment,
+    Check,
+    Code,
+    Face,
+    Family,
+    Finding,
+    Kind,
+    Mode,
+    QualityMeasure,
+    Verdict,
+)
+
+Quality = tuple[QualityMeasure, ...]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A detector with the thresholds that apply to it."""
+
+    detector: Detector
+    thresholds: Mapping[Mode, float]
+    clear_below: Mapping[Mode, float]
+
+
+def examine(detector: Detector, scene: Scene, face: Face, quality: Quality, gate: Gate) -> Finding:
+    """`detector`'s finding for `face`, behind the quality gate.
+
+    The main face is scored however poor it is. Another is not, if its score could decide nothing.
+    """
+    mode = detector.mode_for(scene)
+    poor = not all(measure.passed for measure in quality)
+    if poor and gate is Gate.CLEARED_OR_ACCUSED and face is not scene.faces[0]:
+        return verdicts.gated(detector.unscored(mode, "not examined"), quality, gate)
+    try:
+        return verdicts.gated(detector.examine(scene, face), quality, gate)
+    except ModelError:
+        raise  # missing weights are no fault of this face, and would fail for every other
+    except Exception as error:
+        cause = f"{detector.name} failed: {describe(error)}"
+        return detector.unscored(mode, cause, Code.DETECTOR_FAILED)
+
+
+def assess_scene(
+    scene: Scene, kind: Kind, stage: Callable[[str], Stage], families: Collection[Family]
+) -> Assessment:
+    """Every face of `scene`. `stage` gives what runs in the place of a default detector."""
+    quality = {face: measure_quality(scene, face, kind) for face in scene.faces}
+    findings: dict[Face, list[Finding]] = {face: [] for face in scene.faces}
+    outcomes: dict[Face, list[Check]] = {face: [] for face in scene.faces}
+
+    def run(place: str, face: Face) -> tuple[Finding, Check]:
+        running = stage(place)
+        finding = examine(running.detector, scene, face, quality[face], gate_for(kind, place))
+        findings[face].append(finding)
+        return finding, verdicts.judge(
+            finding,
+            running.thresholds,
+            kind,
+            clear_below=running.clear_below,
+            has_reference=scene.reference is not None,
+        )
+
+    def judge_face(rule: Rule, face: Face) -> Check:
+        finding, check = run(rule.detector, face)
+        settled = finding.mode is Mode.DEPTH and finding.code is Code.OK
+        second = None if settled else rule.also_flags
+        if second and stage(second).detector is not stage(rule.detector).detector:
+            _, opinion = run(second, face)
+            # It can only flag the face; but if it broke down, the face was not fully checked.
+            counts = opinion.verdict is Verdict.ATTACK or opinion.code is Code.DETECTOR_FAILED
+            if counts and check.verdict is not Verdict.ATTACK:
+                check = opinion
+        outcomes[face].append(check)
+        return check
+
+    checks = dict.fromkeys(Family, verdicts.MORPH_NOT_APPLICABLE)
+    for family, rule in rules_for(kind).items():
+        if family in families:
+            judged = [judge_face(rule, face) for face in scene.faces]
+            excused = [
+                _is_excused(scene, face, check, family)
+                for face, check in zip(scene.faces, judged, strict=True)
+            ]
+            checks[family] = verdicts.combine_faces(judged, excused)
+    faces = tuple(
+        _assessed_face(scene, face, findings[face], outcomes[face], quality[face])
+        for face in scene.faces
+    )
+    verdict, code, reason = verdicts.combine(checks.values())
+    match = None
+    if scene.reference is not None and scene.faces:
+        match = match_reference(scene, scene.faces[0], scene.reference)
+    return Assessment(kind, verdict, reason, checks, faces, code=code, match=match)
+
+
+def _is_excused(scene: Scene, face: Face, check: Check, family: Family) -> bool:
+    """A bystander or a passport's ghost image that cannot be judged does not hold the input up."""
+    return check.verdict is Verdict.INCONCLUSIVE and (
+        verdicts.is_bystander(face, scene.faces[0], check, family)
+        or (family is Family.MORPH and is_ghost_image(scene, face))
+    )
+
+
+def _assessed_face(
+    scene: Scene, face: Face, findings: Sequence[Finding], checks: Sequence[Check], quality: Quality
+) -> AssessedFace:
+    """Results are in the file's own pixels, even where it was decoded smaller."""
+
+    def enlarged(finding: Finding) -> Finding:
+        overlay = finding.overlay
+        if overlay is not None:
+            left, top, right, bottom = np.multiply(overlay.box, scene.shrink).tolist()
+            overlay = replace(overlay, box=(left, top, right, bottom))
+        supporting = tuple(map(enlarged, finding.supporting))
+        return replace(finding, overlay=overlay, supporting=supporting)
+
+    verdict, code, _ = verdicts.combine(checks)
+    return AssessedFace(
+        replace(face, mesh=face.mesh * scene.shrink),
+        scene.input_box(face),
+        tuple(map(enlarged, findings)),
+        verdict,
+        code,
+        quality,
+    )
