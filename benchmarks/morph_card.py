@@ -14,7 +14,7 @@ from faceproof.detectors.registry import load_detector
 from faceproof.jobs import ordered_map
 from faceproof.media.images import read_image, write_image
 from faceproof.synth.morph_sets.varied import effects
-from faceproof.synth.morph_sets.varied.nuisance import print_and_scan, save_as_chip
+from faceproof.synth.morph_sets.varied.nuisance import as_chip, print_and_scan
 from faceproof.types import Mode
 
 SPECIES = ("opencv", "facemorpher", "template", "spliced")
@@ -37,7 +37,9 @@ def degrade(name, rgb, stem, rng):
     if name == "330x425, JPEG 65":
         return as_jpeg(fitted(rgb, 330, 425), stem, 65)
     if name == "413x531, JPEG 2000, 15 kB":
-        return save_as_chip(fitted(rgb, 413, 531), stem)
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        stem.with_suffix(".jp2").write_bytes(as_chip(fitted(rgb, 413, 531)))
+        return stem.with_suffix(".jp2")
     if name == "simulated print and scan":
         return as_jpeg(print_and_scan(rng, fitted(rgb, 600, 772)), stem)
     if name == "noise, sigma 5":

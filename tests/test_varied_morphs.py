@@ -1,7 +1,6 @@
 import shutil
 
 import numpy as np
-import onnx
 import pytest
 
 import faceproof
@@ -10,15 +9,15 @@ from faceproof.errors import InputError
 from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image
 from faceproof.synth.morph_sets.varied import attacks
-from faceproof.synth.morph_sets.varied.nuisance import CHIP_BYTES, save_as_chip
-from faceproof.synth.morph_sets.varied.studio import Portrait
+from faceproof.synth.morph_sets.varied.nuisance import CHIP_BYTES, as_chip, finish
+from faceproof.synth.morph_sets.varied.shot import Shot
 from faceproof.types import Family
 
 RECIPE = """
 name = "own"
 method = "morph-views"
 synth = {protocol = "varied", faces = 6000, samples = 40000}
-optimisation = {epochs = 2, batch_size = 4, learning_rate = 1e-3}
+optimisation = {epochs = 2, batch_size = 8, fresh = 4, learning_rate = 1e-3}
 
 [options]
 pretrained = false
@@ -26,7 +25,6 @@ wide = {scale = 1.6, size = 64}
 close = {scale = 1.1, size = 64}
 wide_stages = 3
 close_stages = 3
-narrowing = {widths = [16, 32, 16, 48], batch_size = 4}
 """
 
 
@@ -83,7 +81,7 @@ def test_generated_faces_are_morphed_without_any_folder_to_train_on(folders, tmp
 @pytest.mark.parametrize("species", [*attacks.TRAINING, *attacks.VALIDATION])
 def test_only_whole_frame_morphs_change_the_background(face_files, species):
     first, second = (
-        Portrait(rgb, find_faces(rgb)[0].mesh[:, :2])
+        Shot(rgb, find_faces(rgb)[0].mesh[:, :2])
         for rgb in map(read_image, (face_files[1], face_files[3]))
     )
     attack = (attacks.TRAINING | attacks.VALIDATION)[species][1]
@@ -92,23 +90,28 @@ def test_only_whole_frame_morphs_change_the_background(face_files, species):
     assert (change[:16, :16].mean() < 8) == species.startswith("spliced")
 
 
-def test_a_chip_picture_fits_its_budget(face_files, tmp_path):
-    path = save_as_chip(read_image(face_files[0]), tmp_path / "chip")
-    assert 0.9 * CHIP_BYTES < path.stat().st_size < 1.02 * CHIP_BYTES
-    assert find_faces(read_image(path))
+def test_a_chip_picture_fits_its_budget(face_files):
+    content = as_chip(read_image(face_files[0]))
+    assert 0.9 * CHIP_BYTES < len(content) < 1.02 * CHIP_BYTES
+    assert find_faces(read_image(content))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_mesh_follows_the_face_through_the_nuisance(face_files, seed):
+    rgb = read_image(face_files[seed % 8])
+    shot = finish(np.random.default_rng(seed), Shot(rgb, find_faces(rgb)[0].mesh[:, :2]), 400)
+    found = find_faces(read_image(shot.content))[0]
+    assert np.linalg.norm(found.eyes - shot.opened().face.eyes, axis=1).max() < 0.03 * found.height
 
 
 def test_the_recipe_trains_on_a_users_own_faces(folders, face_files, tmp_path):
     pytest.importorskip("lightning")
     (tmp_path / "own.toml").write_text(RECIPE)
     model = faceproof.train(
-        tmp_path / "own.toml", tmp_path / "model", faces=0, samples=24, workers=1, **folders
+        tmp_path / "own.toml", tmp_path / "model", faces=0, samples=8, workers=1, **folders
     )
     card = (model / "card.json").read_text()
     assert '"name": "own"' in card and "MobileStyleGAN" not in card
     [face] = faceproof.check(face_files[0], detectors=[model]).faces
     [finding] = [finding for finding in face.findings if finding.family is Family.MORPH]
     assert finding.detector == "own" and 0 < finding.score < 1
-    weights = onnx.load(model / "model.onnx").graph.initializer
-    filters = {w.dims[0] for w in weights if len(w.dims) == 4 and w.dims[1] == 1 and w.dims[2] > 1}
-    assert filters == {16, 32, 48, 240}

@@ -21,6 +21,7 @@ from lightning.pytorch.callbacks import (
 )
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from loky import cpu_count
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, DistributedSampler, default_convert
@@ -30,9 +31,13 @@ from faceproof.metrics.rates import eer
 from faceproof.training.cache import CachedSet
 from faceproof.training.curves import CURVE_TABLE, MEASURES, write_curves
 from faceproof.training.method import Batch, Method
+from faceproof.training.stream import OnwardSampler, ReplayMemory, StreamedSet, use_one_thread
 
+DRAWN_AHEAD = 4
 WARM_UP_SHARE = 0.08
 STARTING_RATE_SHARE = 0.04
+
+TrainingSet = CachedSet | StreamedSet
 
 
 class GradientMethod(Method):
@@ -53,24 +58,29 @@ class GradientMethod(Method):
     def parameter_groups(self, network: nn.Module) -> Iterable[Any]:
         return [parameter for parameter in network.parameters() if parameter.requires_grad]
 
-    def fit(self, train: CachedSet, validation: CachedSet, work: Path) -> nn.Module:
+    def fit(self, train: TrainingSet, validation: CachedSet, work: Path) -> nn.Module:
         return descend(self, train, validation, work)
 
 
 class Learner(lightning.LightningModule):
     def __init__(
-        self, method: GradientMethod, train: CachedSet, validation: CachedSet, work: Path
+        self, method: GradientMethod, train: TrainingSet, validation: CachedSet, work: Path
     ) -> None:
         super().__init__()
         self.method, self.settings = method, method.recipe.optimisation
         self.training_set, self.validation_set, self.work = train, validation, work
         self.network = method.network()
+        if method.recipe.start:
+            self.network.load_state_dict(load_file(method.recipe.start))
+        self.replay = ReplayMemory(self.settings.memory)
         minutes = self.settings.max_minutes
         self.timer = Timer(timedelta(minutes=minutes) if minutes else None)
         self.validated: list[Tensor] = []
         self.history: list[dict[str, float]] = []
 
     def train_dataloader(self) -> DataLoader:
+        if isinstance(self.training_set, StreamedSet):
+            return self._drawing_loader(self.training_set)
         return self._loader(self.training_set, training=True)
 
     def val_dataloader(self) -> DataLoader:
@@ -81,6 +91,8 @@ class Learner(lightning.LightningModule):
         torch.manual_seed(hash((self.method.recipe.seed, self.current_epoch, self.global_rank)))
 
     def training_step(self, batch: Batch) -> Tensor:
+        if isinstance(self.training_set, StreamedSet):
+            batch = self.replay.topped_up(batch, self.settings.batch_size)
         loss = self.method.loss(self.network, self.method.augment(batch))
         self._log_loss("train_loss", loss, batch)
         return loss
@@ -88,15 +100,19 @@ class Learner(lightning.LightningModule):
     def validation_step(self, batch: Batch) -> None:
         self._log_loss("val_loss", self.method.loss(self.network, batch), batch)
         scores = self.network(*(batch[name] for name in self.method.inputs))[0]
-        self.validated.append(torch.stack([batch["label"], scores.float()], dim=1))
+        species = batch.get("species", batch["label"])
+        self.validated.append(torch.stack([batch["label"], species, scores.float()], dim=1))
 
     def on_validation_epoch_end(self) -> None:
-        results = self.all_gather(torch.cat(self.validated)).reshape(-1, 2)
+        results = self.all_gather(torch.cat(self.validated)).reshape(-1, 3)
         self.validated.clear()
         if not results.isfinite().all():
             raise FaceproofError("training diverged: lower the recipe's learning_rate")
-        labels, scores = results.cpu().numpy().T
-        self.log("val_eer", eer(scores[labels == 0], scores[labels == 1]), sync_dist=True)
+        labels, species, scores = results.cpu().numpy().T
+        bonafide, attacks, species = scores[labels == 0], scores[labels == 1], species[labels == 1]
+        self.log("val_eer", eer(bonafide, attacks), sync_dist=True)
+        worst = max(eer(bonafide, attacks[species == each]) for each in set(species))
+        self.log("val_worst_eer", worst, sync_dist=True)
 
     def on_train_epoch_end(self) -> None:
         measures = {name: float(self.trainer.callback_metrics[name]) for name in MEASURES}
@@ -157,6 +173,23 @@ class Learner(lightning.LightningModule):
             generator=torch.Generator(),
         )
 
+    def _drawing_loader(self, samples: StreamedSet) -> DataLoader:
+        on_gpu = self.device.type == "cuda"
+        workers = cpu_count() // self.trainer.world_size - 1 if on_gpu else cpu_count() // 3
+        sampler = OnwardSampler(samples, self.trainer.world_size, self.global_rank, shuffle=False)
+        sampler.set_epoch(self.current_epoch)
+        return DataLoader(
+            samples,
+            batch_size=None,
+            sampler=sampler,
+            num_workers=max(workers, 0),
+            persistent_workers=workers > 0,
+            prefetch_factor=DRAWN_AHEAD if workers > 0 else None,
+            worker_init_fn=use_one_thread,
+            pin_memory=on_gpu,
+            generator=torch.Generator(),
+        )
+
     def _log_loss(self, name: str, loss: Tensor, batch: Batch) -> None:
         size = len(batch["label"])
         self.log(name, loss.float(), on_step=False, on_epoch=True, batch_size=size, sync_dist=True)
@@ -170,7 +203,7 @@ def one_cycle(progress: float) -> float:
 
 
 def descend(
-    method: GradientMethod, train: CachedSet, validation: CachedSet, work: Path
+    method: GradientMethod, train: TrainingSet, validation: CachedSet, work: Path
 ) -> nn.Module:
     """The network of the epoch that did best on `validation`."""
     torch.manual_seed(method.recipe.seed)

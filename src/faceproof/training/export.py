@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from joblib import Parallel, cpu_count, delayed
+from safetensors.torch import save
 from torch import nn
 
 from faceproof.errors import ModelError
@@ -38,6 +39,16 @@ def export_onnx(network: nn.Module, method: Method, validation: CachedSet, path:
         raise ModelError(f"the exported network's scores differ from torch's by up to {gap:.3g}")
     method.finish_export(path, validation)
     return gap
+
+
+def export_weights(network: nn.Module, path: Path) -> None:
+    """Write the weights at half precision, and round the network's own to match."""
+    weights = {
+        name: (values.half() if values.is_floating_point() else values).contiguous()
+        for name, values in network.state_dict().items()
+    }
+    network.load_state_dict(weights)
+    path.write_bytes(save(weights))
 
 
 def thresholds_on(validation: CachedSet, method: Method, path: Path) -> dict[Mode, float]:

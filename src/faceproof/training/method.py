@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from faceproof.errors import InputError
 from faceproof.training.cache import CachedSet, Preparer
 from faceproof.training.recipe import Recipe
+from faceproof.training.stream import Drawer
 from faceproof.types import Family, Mode
 
 Batch = dict[str, Tensor]
@@ -38,6 +39,8 @@ class Method(ABC):
     modes: tuple[Mode, ...] = (Mode.COLOUR,)
     # False where bona fide samples alone are enough to learn from.
     needs_attacks: ClassVar[bool] = False
+    # Whether the model folder also gets the torch weights, so that training can go on from it.
+    keeps_weights: ClassVar[bool] = False
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -52,9 +55,13 @@ class Method(ABC):
     def preprocessing(self) -> dict[str, Any]:
         """What the card tells the detector about making the inputs."""
 
+    def stream(self, folder: Path, settings: dict[str, Any]) -> tuple[Drawer, Path]:
+        """From the recipe's `synth` settings: a drawer of samples, and a validation manifest."""
+        raise InputError(f"{self.recipe.method} cannot draw its samples afresh: leave out `fresh`")
+
     @abstractmethod
-    def fit(self, train: CachedSet, validation: CachedSet, work: Path) -> nn.Module:
-        """The trained network."""
+    def fit(self, train: Any, validation: CachedSet, work: Path) -> nn.Module:
+        """The trained network. `train` is a CachedSet, or a StreamedSet made from `stream`."""
 
     def finish_export(self, onnx_file: Path, validation: CachedSet) -> None:
         """A chance to rewrite the exported file, to quantise it say, before it is measured."""

@@ -25,12 +25,16 @@ class Optimisation(Section):
     # GPUs, or processes where there is none. Each takes batches of `batch_size`.
     devices: int = Field(default=1, ge=1)
     batch_size: int = Field(default=16, ge=1)
+    # So many samples of each batch are drawn afresh, and the rest replayed from the last `memory`.
+    # `synth.samples` then counts an epoch's fresh samples. Without it, a set is written first.
+    fresh: int | None = Field(default=None, ge=1)
+    memory: int = Field(default=8192, ge=1)
     optimiser: Literal["adam", "adamw"] = "adam"
     learning_rate: float = Field(default=1e-4, gt=0)
     weight_decay: float = Field(default=0.0, ge=0)
     schedule: Literal["constant", "one-cycle"] = "constant"
     patience: int | None = Field(default=None, ge=1)
-    monitor: Literal["val_loss", "val_eer"] = "val_loss"
+    monitor: Literal["val_loss", "val_eer", "val_worst_eer"] = "val_loss"
     # Each step keeps this share of a running mean of the weights, which is what is exported.
     averaging: float | None = Field(default=None, gt=0, lt=1)
 
@@ -49,6 +53,8 @@ class Recipe(Section):
     target_bpcer: float = Field(default=0.05, gt=0, lt=1)
     optimisation: Optimisation = Optimisation()
     options: dict[str, Any] = {}
+    # A model folder's weights, which training goes on from.
+    start: Path | None = None
 
     @property
     def weights_option(self) -> dict[str, Path]:
@@ -58,7 +64,7 @@ class Recipe(Section):
         """The settings as JSON values, without the user's paths."""
         names = {name: file.name for name, file in self.weights_option.items()}
         bare = self.model_copy(update={"options": self.options | names})
-        return bare.model_dump(mode="json", exclude={"manifest"})
+        return bare.model_dump(mode="json", exclude={"manifest", "start"})
 
     def with_optimisation(self, **settings: float | str | None) -> "Recipe":
         """A copy in which those of `settings` that are not None replace the recipe's."""

@@ -1,7 +1,6 @@
 """`faceproof.train`: from a recipe to a model folder."""
 
 import inspect
-import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,19 +8,15 @@ from typing import Any
 
 from filelock import FileLock
 
-from faceproof.datasets.manifest import read_manifest
-from faceproof.datasets.provenance import sources_of_samples
+from faceproof.arguments import as_paths
 from faceproof.errors import InputError, require_extra
 from faceproof.files import replacing
 from faceproof.models.folder import CARD_NAME, ModelCard, fingerprint
 from faceproof.models.store import sha256
 from faceproof.synth.morph_sets.build import morphs
-from faceproof.training.cache import cache_samples
 from faceproof.training.recipe import Recipe, read_recipe
 
-log = logging.getLogger(__name__)
-
-MODEL_FILE = "model.onnx"
+MODEL_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
 
 
 def train(
@@ -47,9 +42,9 @@ def train(
     """
     require_extra("train", "torch", "timm", "lightning", "onnx", "scipy")
     from faceproof.training.curves import CURVE_PICTURE, CURVE_TABLE
-    from faceproof.training.export import export_onnx, thresholds_on
+    from faceproof.training.data import cached_data, streamed_data
+    from faceproof.training.export import export_onnx, export_weights, thresholds_on
     from faceproof.training.method import method_for
-    from faceproof.training.splits import require_classes, training_and_validation
 
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
     recipe = recipe.with_optimisation(epochs=epochs, max_minutes=max_minutes, devices=devices)
@@ -64,25 +59,27 @@ def train(
     synth = (synth or {}) | {"samples": samples} if samples else synth
     recipe = recipe.model_copy(update={"synth": synth})
     method = method_for(recipe)
-    if not manifest:
-        folders = {"sources": sources, "held_out": held_out}
-        given = {name: paths for name, paths in folders.items() if paths}
-        settings = {"seed": recipe.seed, **(synth or {}), **given, "workers": workers}
-        manifest = morphs(scratch / "set", **settings)
-
-    parts = training_and_validation(read_manifest(manifest), recipe.seed, method.needs_attacks)
-    log.info("Preparing %d training and %d validation samples", *map(len, parts))
-    training, validation = (
-        cache_samples(samples, method.preparer, scratch / "crops", workers) for samples in parts
-    )
-    require_classes(training.labels, "training", method.needs_attacks)
-    require_classes(validation.labels, "validation", method.needs_attacks)
+    folders = {"sources": sources, "held_out": held_out}
+    given = {name: as_paths(paths) for name, paths in folders.items() if paths}
+    making = {"seed": recipe.seed, **(synth or {}), **given, "workers": workers}
+    if synth and recipe.optimisation.fresh:
+        data = streamed_data(method, making, scratch, workers)
+    else:
+        data = cached_data(method, manifest or morphs(scratch / "set", **making), scratch, workers)
+    validation = data.validation
 
     settings = recipe.for_card()
-    run = scratch / "runs" / fingerprint([settings, training.folder.name, validation.folder.name])
+    run = (
+        scratch / "runs" / fingerprint([settings, data.key, recipe.start and sha256(recipe.start)])
+    )
     run.mkdir(parents=True, exist_ok=True)
     with FileLock(run / ".lock"):
-        network = method.fit(training, validation, run)
+        network = method.fit(data.training, validation, run)
+    files = [MODEL_FILE]
+    if method.keeps_weights:
+        files.append(WEIGHTS_FILE)
+        with replacing(output / WEIGHTS_FILE) as temporary:
+            export_weights(network, temporary)
     with replacing(output / MODEL_FILE) as temporary:
         export_error = export_onnx(network, method, validation, temporary)
     if (run / CURVE_TABLE).exists():
@@ -92,13 +89,13 @@ def train(
         name=recipe.name,
         family=method.family,
         runner=method.runner,
-        files={MODEL_FILE: sha256(output / MODEL_FILE)},
+        files={name: sha256(output / name) for name in files},
         preprocessing=method.preprocessing,
         thresholds=thresholds_on(validation, method, output / MODEL_FILE),
         recipe=settings,
-        training_data=sources_of_samples(parts[0] + parts[1]),
+        training_data=data.sources,
         notes={
-            "training_samples": len(training),
+            "training_samples": data.size,
             "validation_samples": len(validation),
             "export_error": export_error,
         },

@@ -52,12 +52,17 @@ class Generator:
         latent = np.random.default_rng([seed, index]).standard_normal(LATENT_SIZE)
         return self.mean_style + truncation * (self._map(latent) - self.mean_style)
 
-    def render(self, style: Floats, grain_seed: Sequence[int] | None = None) -> Pixels:
+    def render(
+        self,
+        style: Floats,
+        grain_seed: Sequence[int] | None = None,
+        grain_gain: tuple[float, float] = GRAIN_GAIN,
+    ) -> Pixels:
         """Without `grain_seed`, all faces share one pattern of pores and hairs."""
         network, maps = self._synthesis
         if grain_seed is not None:
             rng = np.random.default_rng(grain_seed)
-            gain = np.float32(rng.uniform(*GRAIN_GAIN))
+            gain = np.float32(rng.uniform(*grain_gain))
             maps = [gain * np.roll(m, rng.integers(m.shape[-1], size=2), (2, 3)) for m in maps]
         picture = network([style[None].astype(np.float32), *maps])[0][0]
         levels = np.clip(picture * 127.5 + 128, 0, 255).astype(np.uint8)

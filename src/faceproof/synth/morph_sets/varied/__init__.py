@@ -1,5 +1,5 @@
 """The `varied` protocol: many kinds of morph, under nuisance that says nothing of the label."""
 
-from faceproof.synth.morph_sets.varied.build import varied_morphs
+from faceproof.synth.morph_sets.varied.build import varied_morphs, varied_stream
 
-__all__ = ["varied_morphs"]
+__all__ = ["varied_morphs", "varied_stream"]

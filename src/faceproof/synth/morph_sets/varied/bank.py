@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from faceproof.errors import InputError
 from faceproof.faces.crop import Region, crop
+from faceproof.faces.pose import head_pose
 from faceproof.faces.scene import find_faces, person_mask
 from faceproof.files import replacing
 from faceproof.media.images import read_image
 from faceproof.types import Face, Floats, Pixels
 
 MIN_EYE_DISTANCE = 55
-MAX_YAW = math.radians(17)
+MAX_YAW_DEGREES = 17
 MASK_SIZE = 384
-CHEEK_EDGES = (234, 454)
 INNER_LIPS = (13, 14)
 BRIDGE, FOREHEAD = 168, (108, 151, 337)
 # Teeth, glasses and a fringe ghost so plainly that they teach little, and passports forbid some.
@@ -70,9 +70,11 @@ def describe(picture: Path, note: Path) -> bool:
     except InputError:
         return False
     faces = find_faces(rgb)
-    if not faces or faces[0].eye_distance < MIN_EYE_DISTANCE or abs(_yaw(faces[0])) > MAX_YAW:
+    if not faces:
         return False
     face = faces[0]
+    if face.eye_distance < MIN_EYE_DISTANCE or abs(head_pose(face).yaw) > MAX_YAW_DEGREES:
+        return False
     with replacing(note) as temporary:
         np.savez(
             temporary,
@@ -115,11 +117,6 @@ def load_pool(path: Path, version: int) -> Pool:
     """`version` tells a rewritten file from the one that a long-lived worker has cached."""
     with np.load(path) as stored:
         return Pool(**stored)
-
-
-def _yaw(face: Face) -> float:
-    across = face.mesh[CHEEK_EDGES[1]] - face.mesh[CHEEK_EDGES[0]]
-    return math.atan2(across[2], math.hypot(across[0], across[1]))
 
 
 def _irregularities(rgb: Pixels, face: Face) -> tuple[bool, bool, bool]:

@@ -1,45 +1,68 @@
 """Writes a set by the `varied` protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
 
 from faceproof.datasets.provenance import SetDescription, sources_of
 from faceproof.errors import InputError
+from faceproof.jobs import fingerprint
 from faceproof.media.images import write_image
-from faceproof.models.folder import fingerprint
 from faceproof.synth.morph_sets.varied.bank import describe, save_pool
 from faceproof.synth.morph_sets.varied.families import FAMILY_SIZE, sitter_style
 from faceproof.synth.morph_sets.varied.samples import (
     GENERATED,
     LATENT,
     VALIDATION_EVERY,
+    VALIDATION_SAMPLES,
     PoolFile,
     SampleMaker,
 )
 from faceproof.synth.sources.generator import GENERATOR_SOURCE, generator
 from faceproof.synth.writer import Row, finish_set, open_set, run_over, run_stage, source_pictures
-from faceproof.types import Floats
 
 # One generated picture in this many lies midway between the styles of two others.
-LATENT_EVERY = 50
+LATENT_EVERY = 13
+# A projected or decoded face is smoother than a freely generated one.
+LATENT_GRAIN_GAIN = (0.0, 0.7)
+SOURCE_SIZE = 768
 
 
-def varied_morphs(
-    output: Path | str,
+def varied_morphs(output: Path, *, samples: int, workers: int | None, **faces: Any) -> Path:
+    """Write `samples` pictures, half of them morphs, and return the manifest's path."""
+    with _sample_maker(output, workers=workers, **faces) as (maker, description):
+        rows = run_stage(output, "samples", samples, maker, workers)
+        return finish_set(output, description, rows)
+
+
+def varied_stream(
+    output: Path, *, samples: int, workers: int | None, protocol: str = "varied", **faces: Any
+) -> tuple[SampleMaker, Path]:
+    """A maker of training samples, and the manifest of a validation set to go with `samples`."""
+    if protocol != "varied":
+        raise InputError(f"only the varied protocol can be drawn afresh, not {protocol!r}")
+    count = int(np.clip(samples // VALIDATION_EVERY, *VALIDATION_SAMPLES))
+    with _sample_maker(output, workers=workers, **faces) as (maker, description):
+        rows = run_stage(output, "validation", count, partial(maker.write, "val"), workers)
+        return maker, finish_set(output, description, rows)
+
+
+@contextmanager
+def _sample_maker(
+    output: Path,
     *,
-    faces: int,
-    samples: int,
     seed: int,
+    workers: int | None,
+    faces: int = 0,
     sources: Sequence[Path | str] = (),
     held_out: Sequence[Path | str] = (),
-    workers: int | None = None,
-) -> Path:
-    """Write `samples` pictures, half of them morphs, and return the manifest's path.
-
-    Training uses `faces` generated faces and those in `sources`; validation those in `held_out`.
-    """
-    output = Path(output)
+) -> Iterator[tuple[SampleMaker, SetDescription]]:
+    """Training uses `faces` generated faces and those in `sources`; validation `held_out`."""
     folders = [(Path(f), "train") for f in sources] + [(Path(f), "val") for f in held_out]
     given: list[Row] = []
     for number, (folder, split) in enumerate(folders):
@@ -59,9 +82,10 @@ def varied_morphs(
         sources=[GENERATOR_SOURCE] * bool(faces) + [s for f, _ in folders for s in sources_of(f)],
         settings={
             "set": "varied",
+            "version": 2,
             "seed": seed,
             "faces": faces,
-            "given": fingerprint([(row["subject"], row["split"]) for row in given]),
+            "given": fingerprint([(r["subject"], r["split"], Path(r["picture"])) for r in given]),
         },
     )
     with open_set(output, description):
@@ -73,10 +97,7 @@ def varied_morphs(
             adopted = run_over(output, "sources", given, partial(_adopt, output), workers)()
             by_subject = {row["subject"]: row for row in given}
             usable += [{**by_subject[row["subject"]], **row} for row in adopted]
-        maker = SampleMaker(output, seed, *_pools(output, usable, carve=not held_out))
-        return finish_set(
-            output, description, run_stage(output, "samples", samples, maker, workers)
-        )
+        yield SampleMaker(output, seed, *_pools(output, usable, carve=not held_out)), description
 
 
 def _generate(output: Path, seed: int, index: int) -> list[Row]:
@@ -85,12 +106,13 @@ def _generate(output: Path, seed: int, index: int) -> list[Row]:
     if index % LATENT_EVERY == LATENT_EVERY - 1:
         first, second = index - 1, index - 1 - FAMILY_SIZE
         row |= {"subject": f"{seed}-{first}", "subject2": f"{seed}-{second}", "origin": LATENT}
-        chosen: Floats = (sitter_style(seed, first) + sitter_style(seed, second)) / 2
+        midway = (sitter_style(seed, first) + sitter_style(seed, second)) / 2
+        rgb = generator().render(midway, [seed, index, 2], LATENT_GRAIN_GAIN)
     else:
-        chosen = sitter_style(seed, index)
+        rgb = generator().render(sitter_style(seed, index), [seed, index, 2])
     picture, note = f"sources/{index:06}.jpg", f"sources/{index:06}.npz"
-    rgb = generator().render(chosen, grain_seed=[seed, index, 2])
-    write_image(output / picture, rgb, quality=95)
+    rgb = cv2.resize(rgb, (SOURCE_SIZE, SOURCE_SIZE), interpolation=cv2.INTER_CUBIC)
+    write_image(output / picture, rgb, quality=96)
     if not describe(output / picture, output / note):
         (output / picture).unlink()
         return []

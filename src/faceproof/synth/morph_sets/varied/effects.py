@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from faceproof.faces.crop import halved
 from faceproof.types import Floats, Pixels
 
 NOISE_SHEET = 1536
@@ -70,9 +71,25 @@ def mix(front: Pixels, back: Pixels, alpha: Floats) -> Pixels:
     return cv2.blendLinear(front, back, alpha, 1 - alpha)
 
 
+def gamma(rgb: Pixels, exponents: Floats) -> Pixels:
+    """Each channel raised to its own exponent."""
+    table = (255 * np.linspace(0, 1, 256)[:, None] ** exponents + 0.5).astype(np.uint8)
+    return cv2.LUT(rgb, table[None])
+
+
+def shrunk(rgb: Pixels, size: int) -> Pixels:
+    """A square picture at `size` pixels, several times quicker than by one area resize."""
+    return cv2.resize(halved(rgb, len(rgb) / size)[0], (size, size))
+
+
+def hull(points: Floats, size: int) -> Pixels:
+    """A square mask that is 1 inside the points' convex hull."""
+    mask = np.zeros((size, size), np.uint8)
+    return cv2.fillConvexPoly(mask, cv2.convexHull(np.rint(points).astype(np.int32)), 1)
+
+
 def soft_hull(points: Floats, size: int, feather: float) -> Floats:
     """1 inside the points' convex hull, falling to 0 over about `feather` pixels."""
     shrink = 4
-    mask = np.zeros((size // shrink, size // shrink), np.float32)
-    cv2.fillConvexPoly(mask, cv2.convexHull(np.rint(points / shrink).astype(np.int32)), 1.0)
-    return np.clip(cv2.resize(cv2.GaussianBlur(mask, (0, 0), feather / shrink), (size, size)), 0, 1)
+    mask = hull(points / shrink, size // shrink).astype(np.float32)
+    return cv2.resize(np.minimum(cv2.GaussianBlur(mask, (0, 0), feather / shrink), 1), (size, size))

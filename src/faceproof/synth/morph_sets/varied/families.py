@@ -13,11 +13,11 @@ from faceproof.synth.sources.generator import generator
 from faceproof.types import Floats
 
 FAMILY_SIZE = 4
-TRUNCATION = (0.7, 1.0)
+TRUNCATION = (0.65, 1.05)
 # The angle between a member's style and the family's: 0 is one person, 90 a stranger.
-KINSHIP_DEGREES = (25, 65)
+KINSHIP_DEGREES = (30, 75)
 FOUNDER_CANDIDATES = 6
-SMILING_SHARE = 0.25
+SMILING_SHARE = 0.3
 
 
 def sitter_style(seed: int, index: int) -> Floats:
@@ -29,7 +29,7 @@ def sitter_style(seed: int, index: int) -> Floats:
         return generator().style(seed, family * (FAMILY_SIZE + FOUNDER_CANDIDATES) + place, 1)
 
     # Most of the generator's faces are young and light, so founders are picked toward a spread.
-    age, tone = rng.uniform(18, 65), rng.uniform(-0.5, 2.5)
+    age, tone = rng.uniform(18, 72), rng.uniform(-0.5, 2.5)
 
     def misfit(style: Floats) -> float:
         estimate = fitted.estimate(style)
