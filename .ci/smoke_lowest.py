@@ -17,7 +17,9 @@ shutil.copy("a.jpg", "b.jpg")
 Path("manifest.csv").write_text("path,label\na.jpg,attack\nb.jpg,bonafide\n")
 faceproof.score("manifest.csv", "scores.csv", detectors="morph", workers=2)
 faceproof.calibrate("scores.csv", "profile.toml")
-subprocess.run([sys.executable, "-m", "faceproof", "eval", "scores.csv"], check=True)
+subprocess.run(
+    [sys.executable, "-m", "faceproof", "eval", "scores.csv"], check=True, stdout=subprocess.DEVNULL
+)
 
 with socket.create_server(("127.0.0.1", 0)) as probe:
     port = probe.getsockname()[1]

@@ -17,6 +17,7 @@ from faceproof.faces.baselines.finders import load_finder
 from faceproof.faces.crop import Region
 from faceproof.faces.matching.align import ARCFACE_TEMPLATE, aligned_region
 from faceproof.faces.matching.base import Picture, SampleError
+from faceproof.faces.matching.command import split_command
 from faceproof.faces.matching.registry import load_matcher
 from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image, write_image
@@ -260,3 +261,10 @@ def test_a_bad_matcher_names_its_fault(tmp_path, spec, cause):
     (tmp_path / "twice.csv").write_text("reference,probe,score\na,b,1\na,b,2\n")
     with pytest.raises(InputError, match=cause):
         load_matcher(spec.format(tmp_path))
+
+
+def test_a_windows_command_keeps_its_backslashes_and_apostrophes():
+    line = r""""C:\Program Files\frs.exe" --key C:\Users\O'Neil\#1 \\host\m {image}"""
+    words = [r"C:\Program Files\frs.exe", "--key", r"C:\Users\O'Neil\#1", r"\\host\m", "{image}"]
+    assert split_command(line, windows=True) == words
+    assert split_command(r"./a\ b 'c d' #e", windows=False) == ["./a b", "c d", "#e"]

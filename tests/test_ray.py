@@ -37,6 +37,31 @@ with cluster(sys.argv[1]):
     except InputError as error:
         print(error)
 """
+UNDER_UV = """
+import sys, ray
+from ray._private.runtime_env.uv_runtime_env_hook import _get_uv_run_cmdline
+from faceproof.jobs import cluster
+
+assert _get_uv_run_cmdline()
+with cluster(sys.argv[1]):
+    print(ray.get_runtime_context().runtime_env.get("working_dir"))
+"""
+# Ray raises these once its own retries are spent.
+LOSING_TASKS = """
+import sys, ray
+from faceproof.jobs import cluster, ordered_map
+
+get, losses = ray.get, [ray.exceptions.NodeDiedError(""), ray.exceptions.OutOfMemoryError("")]
+
+def lossy_get(task):
+    if losses:
+        raise losses.pop()
+    return get(task)
+
+with cluster(sys.argv[1]):
+    ray.get = lossy_get
+    print(*ordered_map(abs, range(-3, 0), total=3, description=""), len(losses))
+"""
 SYNTH_AND_CHECK = """
 import sys, faceproof, faceproof.jobs
 with faceproof.jobs.cluster(sys.argv[1]):
@@ -79,6 +104,20 @@ def test_both_nodes_work_in_the_callers_folder_and_errors_keep_their_text(cluste
     command = [sys.executable, "-c", ON_BOTH_NODES, cluster.address]
     assert subprocess.check_output(command, cwd=tmp_path, timeout=180) == b"as raised\n"
     assert len(list(tmp_path.glob("node-*"))) == 2
+
+
+def test_the_working_folder_is_not_uploaded_under_uv_run(cluster, tmp_path):
+    # Ray knows uv by a parent's command line. Here Python stands in for it, and runs `run`.
+    command = [sys.executable, "-c", UNDER_UV, cluster.address]
+    (tmp_path / "run").write_text(f"import subprocess; subprocess.check_call({command!r})")
+    python = os.path.realpath(sys.executable)
+    printed = subprocess.check_output(["uv", "run"], executable=python, cwd=tmp_path, timeout=180)
+    assert printed == b"None\n"
+
+
+def test_a_task_lost_with_its_node_or_for_memory_is_run_again(cluster, tmp_path):
+    command = [sys.executable, "-c", LOSING_TASKS, cluster.address]
+    assert subprocess.check_output(command, cwd=tmp_path, timeout=180) == b"3 2 1 0\n"
 
 
 @pytest.mark.skipif(not find_spec("openvino"), reason="needs the synth extra")
