@@ -1,11 +1,10 @@
 """A picture and its depth, read into one `Capture`."""
 
 from faceproof.media.depth import DepthNear, DepthUnit, read_depth_map
-from faceproof.media.frames import DepthMap, Frame
 from faceproof.media.frames import covers_picture as covers_picture
 from faceproof.media.readers import open_media
 from faceproof.media.sources import ImageSource
-from faceproof.types import Capture, Depth, Intrinsics
+from faceproof.types import Capture, Intrinsics
 
 
 def read_capture(
@@ -20,10 +19,3 @@ def read_capture(
     frame = open_media(image).only_frame()
     measured = None if depth is None else read_depth_map(depth, depth_near, depth_unit)
     return frame.with_sensor(measured, intrinsics).capture
-
-
-def with_depth(
-    capture: Capture, image: ImageSource | Capture, measured: Depth, upright: bool
-) -> Capture:
-    frame = Frame(capture, exif_orientation=open_media(image).only_frame(1).exif_orientation)
-    return frame.with_sensor(DepthMap(measured, upright), None).capture

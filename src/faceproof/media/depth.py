@@ -11,7 +11,7 @@ from PIL import Image
 
 from faceproof.errors import InputError
 from faceproof.media.frames import DEFAULT_LIMITS, ORIENTATION, DepthMap, Limits
-from faceproof.media.pictures import decoding_errors, open_picture
+from faceproof.media.pillow import decoding_errors, open_picture
 from faceproof.media.pixels import upright
 from faceproof.media.sources import ImageSource, InputFile, read_file
 from faceproof.types import Depth, Floats
@@ -65,11 +65,6 @@ def read_depth_map(
         return DepthMap(_interpret(_one_channel(stored, limits), near, step), turned)
     except InputError as error:
         raise type(error)(f"depth: {error}") from error
-
-
-def read_oriented_depth(source: ImageSource, near: DepthNear | None) -> tuple[Depth, bool]:
-    stored = read_depth_map(source, near)
-    return stored.depth, stored.upright
 
 
 def parse_depth_unit(unit: DepthUnit) -> float:

@@ -1,8 +1,7 @@
 """What every reader is asked for, and the frames that it yields."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
-from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
@@ -46,11 +45,15 @@ SHORT_CLIP = Limits(max_clip_frames=900, max_clip_pixels=4096 * 2160)
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """A large JPEG may be decoded smaller, so long as `long_side` pixels remain."""
+    """A large JPEG may be decoded smaller, so long as `long_side` pixels remain.
+
+    `sampled` frames stand for a clip. Hidden content is looked for only `with_hidden`.
+    """
 
     limits: Limits = DEFAULT_LIMITS
     long_side: int | None = None
     sampled: int = SAMPLED_FRAMES
+    with_hidden: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,18 +140,3 @@ def sample_places(count: int, options: ReadOptions) -> set[int]:
 
 def _scaled(camera: Intrinsics | None, factor: float) -> Intrinsics | None:
     return camera and Intrinsics(*(value * factor for value in astuple(camera)))
-
-
-def is_recording(path: Any) -> bool:
-    from pathlib import Path
-
-    from faceproof.media.readers import READERS
-
-    return any(r.is_clip and Path(path).suffix.lower() in r.suffixes for r in READERS)
-
-
-def read_frames(path: Any, limit: int = SAMPLED_FRAMES) -> Iterator[Capture]:
-    from faceproof.media.readers import open_media
-
-    for frame in open_media(path).frames(sampled=limit):
-        yield frame.capture

@@ -1,8 +1,6 @@
 """Reading, writing and finding single pictures, for code that needs pixels and no verdict."""
 
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +9,10 @@ from PIL import Image
 
 from faceproof.files import replacing
 from faceproof.media.frames import MAX_PAGES as MAX_PAGES
-from faceproof.media.pictures import open_picture
-from faceproof.media.readers import PICTURE_SUFFIXES, is_input_file, open_media
+from faceproof.media.pillow import open_picture
+from faceproof.media.readers import PICTURE_SUFFIXES, open_media
 from faceproof.media.sources import FileSource, ImageSource, read_file
 from faceproof.types import Pixels
-
-is_picture = is_input_file
-
-
-@dataclass(frozen=True, eq=False)
-class Page:
-    rgb: Pixels
-    shrink: int = 1
-
-
-def read_page(source: ImageSource, long_side: int | None = None) -> Page:
-    frame = open_media(source).only_frame(long_side)
-    return Page(frame.capture.rgb, frame.shrink)
-
-
-def read_pages(source: ImageSource, long_side: int | None = None) -> Iterator[Page]:
-    for frame in open_media(source).frames(long_side):
-        yield Page(frame.capture.rgb, frame.shrink)
 
 
 def read_image(source: ImageSource) -> Pixels:

@@ -19,14 +19,14 @@ def upright(image: Image.Image) -> Image.Image:
     return ImageOps.exif_transpose(image) if tagged else image
 
 
-def to_rgb(image: Image.Image) -> Pixels:
-    """The picture as a viewer shows it on white."""
+def to_rgb(image: Image.Image, background: str = "white") -> Pixels:
+    """The picture as a viewer shows it."""
     if image.mode == "F" or image.mode.startswith("I"):
         image = from_array(np.asarray(image))
     profile = image.info.get("icc_profile")
     if image.has_transparency_data:
         colours = _to_srgb(image.convert("RGBA"), profile)
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), colours)
+        image = Image.alpha_composite(Image.new("RGBA", image.size, background), colours)
     else:
         image = _to_srgb(image.convert("RGB") if image.mode == "P" else image, profile)
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -6,18 +6,23 @@ A new file format is one row of `READERS` and one function from a file to its fr
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from faceproof.errors import InputError
-from faceproof.media import pictures, realsense, video
+from faceproof.media import chips, pdf, pictures, realsense, video
 from faceproof.media.frames import DEFAULT_LIMITS, SAMPLED_FRAMES, Frame, Limits, ReadOptions
+from faceproof.media.pillow import HEIF_SIGNATURE
 from faceproof.media.sources import HEAD_BYTES, ImageSource, InputFile, read_file
 from faceproof.types import Capture
 
+UNKNOWN_FORMAT = (
+    "not a JPEG, PNG, JPEG 2000, WebP, TIFF, HEIC, AVIF, BMP or PGM/PPM picture, a PDF, a passport "
+    "chip's record or a video, or cut short"
+)
 ReadFrames = Callable[[InputFile, ReadOptions], Iterator[Frame]]
 
 
@@ -40,20 +45,27 @@ def _refusal(reason: str) -> ReadFrames:
 
 
 _picture = pictures.read_frames
-# The first row that fits is taken. The last rows hold what may show a face but is not read:
-# in a folder these must be errors, not files that are passed over.
+# The first row that fits is taken. A refusal is for what may show a face but is not read:
+# in a folder it must be an error, not a file that is passed over.
 READERS = (
+    Reader(
+        "picture and PDF",
+        "",
+        rb"(\xff\xd8\xff|\x89PNG|RIFF|II\*|MM\0\*|BM|....ftyp|\0{3}\x0cjP)" + pdf.SIGNATURE,
+        _refusal("the file is both a picture and a PDF, so programs show different things"),
+    ),
     Reader("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff", _picture),
     Reader("PNG", ".png .apng", rb"\x89PNG", _picture),
     Reader("JPEG 2000", ".jp2 .j2k .jpc .jpf .jpx .j2c", rb"\0{3}\x0cjP  |\xffO\xffQ", _picture),
     Reader("WebP", ".webp", rb"RIFF....WEBP", _picture),
     Reader("TIFF", ".tif .tiff", rb"II[*+]\0|MM\0[*+]", _picture),
-    Reader("HEIC", ".heic .heics .heif .heifs .hif", pictures.HEIF_SIGNATURE, _picture),
+    Reader("HEIC", ".heic .heics .heif .heifs .hif", HEIF_SIGNATURE, _picture),
     Reader("AVIF", ".avif .avifs", rb"....ftypavi[fs]", _picture),
     Reader("BMP", ".bmp", rb"BM.{13}\0\0\0", _picture),
     Reader("PPM", ".pbm .pgm .ppm .pnm .pfm", rb"P[1-6f]\s+(#|\d+\s+\d)", _picture),
     Reader("video", video.SUFFIXES, video.SIGNATURE, video.read_frames, is_clip=True),
     Reader("RealSense", realsense.SUFFIXES, rb"#ROSBAG", realsense.read_frames, is_clip=True),
+    Reader("chip record", ".dg2", chips.SIGNATURE, chips.read_frames),
     Reader(
         "other picture",
         ".gif .jxl .jxr .wdp .psd .xcf .svg .eps .emf .wmf .tga .pcx .wsq .dcm .exr "
@@ -79,8 +91,10 @@ READERS = (
         rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a|\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar",
         _refusal("this is an archive: unpack it, and check the folder"),
     ),
+    # Its signature may come late, as it would in an archive of PDFs.
+    Reader("PDF", ".pdf", pdf.SIGNATURE, pdf.read_frames),
 )  # fmt: skip
-UNKNOWN = Reader("unknown", "", None, _refusal(pictures.UNKNOWN_FORMAT))
+UNKNOWN = Reader("unknown", "", None, _refusal(UNKNOWN_FORMAT))
 PICTURE_SUFFIXES = frozenset(s for r in READERS if r.read is _picture for s in r.suffixes.split())
 
 
@@ -120,24 +134,26 @@ class Media:
 
         A large JPEG is decoded smaller, which is quicker, so long as `long_side` pixels remain.
         """
-        options = ReadOptions(self.limits, long_side, sampled)
+        return self._read(ReadOptions(self.limits, long_side, sampled))
+
+    def only_frame(self, long_side: int | None = None) -> Frame:
+        """The picture of an input that must hold just one. Hidden content is left out."""
+        frames = self._read(ReadOptions(self.limits, long_side, with_hidden=False))
+        first = next(frames)
+        if others := sum(1 for _ in frames):
+            raise InputError(f"the file holds {others + 1} pictures where one is needed")
+        return first
+
+    def _read(self, options: ReadOptions) -> Iterator[Frame]:
         if isinstance(self.source, InputFile):
             yield from self.reader.read(self.source, options)
         elif isinstance(self.source, Image.Image):
             # Decoding it smaller would change the caller's object.
-            yield from pictures.image_frames(self.source, ReadOptions(self.limits))
+            yield from pictures.image_frames(self.source, replace(options, long_side=None))
         elif isinstance(self.source, np.ndarray):
             yield from pictures.array_frames(self.source, options)
         else:
             yield Frame(self.source)
-
-    def only_frame(self, long_side: int | None = None) -> Frame:
-        """The picture of an input that must hold just one, such as a reference."""
-        frames = self.frames(long_side)
-        first = next(frames)
-        if others := sum(frame.optional == first.optional for frame in frames):
-            raise InputError(f"the file holds {others + 1} pictures where one is needed")
-        return first
 
 
 def open_media(source: ImageSource | Capture | Media, limits: Limits = DEFAULT_LIMITS) -> Media:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +50,7 @@ class NumberColumn:
         cell = cell_text(cell)
         if not cell or (self._nan_is_empty and cell.casefold() == "nan"):
             return np.nan
-        text = cell.translate(TYPOGRAPHY)
+        text = normalize("NFKC", cell.translate(TYPOGRAPHY))
         scale = 100 if text.endswith("%") else 1
         text = text.removesuffix("%").strip()
         if grouped := GROUPED.fullmatch(text):

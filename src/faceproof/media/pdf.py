@@ -1,0 +1,230 @@
+"""PDF forms and scans, through PDFium: each embedded picture, and what a page shows besides."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from faceproof.errors import InputError
+from faceproof.media import pictures
+from faceproof.media.compare import grey, is_copy, solid_areas
+from faceproof.media.frames import (
+    MAX_PAGES,
+    Frame,
+    Limits,
+    OverLimitError,
+    ReadOptions,
+    require_page_count,
+)
+from faceproof.media.pillow import open_picture
+from faceproof.media.pixels import to_rgb
+from faceproof.media.sources import InputFile
+from faceproof.types import Capture, Pixels
+
+SIGNATURE = rb".*%PDF-\d"
+DAMAGED = "the PDF is damaged or cut short"
+MAX_PICTURES = 4 * MAX_PAGES
+# Smaller or longer pictures are icons, or strips of a photo. They count as part of the page.
+MIN_PICTURE_SIDE, MAX_ASPECT = 128, 3
+# An A4 page at 150 dots an inch is enough to see what it holds; at 300, to judge a photo on it.
+SURVEY_LONG_SIDE, SHOWN_LONG_SIDE = 1754, 3508
+# In pixels of the survey: wider than a line or letter, and narrower than any face.
+SOLID_SIDE, MARGIN = 13, 24
+PAPER_TOLERANCE = 10  # grey levels
+# Forms attach their data. Any other attachment may hold a photo.
+DATA_SUFFIXES = (".xml", ".json", ".txt", ".csv", ".joboptions")
+
+Document = Page = PdfImage = Any
+Box = tuple[int, int, int, int]
+_pdfium_lock = threading.RLock()
+
+
+def read_frames(file: InputFile, options: ReadOptions) -> Iterator[Frame]:
+    """Optional frames only: any page or picture may be without a face."""
+    frames = _frames(file, options)
+    try:
+        while True:
+            # PDFium is not safe to enter from two threads, even with two documents.
+            with _pdfium_lock:
+                frame = next(frames, None)
+            if frame is None:
+                return
+            yield replace(frame, optional=True)
+    finally:
+        with _pdfium_lock:
+            frames.close()
+
+
+def _frames(file: InputFile, options: ReadOptions) -> Generator[Frame, None, None]:
+    import pypdfium2 as pdfium
+
+    _require_end_marker(file)
+    try:
+        # Photos in form fields and stamps come within reach when their page is flattened. That
+        # loses some annotations, so pages are drawn from a second, untouched copy.
+        with closing(_open(file)) as shown, closing(_open(file)) as flat:
+            seen: set[bytes] = set()
+            is_empty = True
+            for index in range(len(shown)):
+                with closing(shown[index]) as page, closing(_flattened(flat, index)) as source:
+                    for frame in _page_frames(page, source, f"page {index + 1}", seen, options):
+                        is_empty = False
+                        yield frame
+            if is_empty:
+                yield Frame(Capture(_render(shown[0], SURVEY_LONG_SIDE)), "page 1")
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise InputError("the PDF is encrypted: save a copy without its password") from error
+        raise InputError(DAMAGED) from error
+
+
+def _require_end_marker(file: InputFile) -> None:
+    """PDFium shows what it can of half a file, without complaint."""
+    with file.open() as stream:
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - 2**16))
+        if b"%%EOF" not in stream.read().rstrip(b"\0 \r\n")[-1024:]:
+            raise InputError(DAMAGED)
+
+
+def _open(file: InputFile) -> Document:
+    import pypdfium2 as pdfium
+
+    document = pdfium.PdfDocument(file.content or file.path)
+    try:
+        require_page_count(len(document), "pages")
+        if document.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL:
+            raise InputError("only Acrobat can show this dynamic XFA form: print it to a PDF")
+        for index in range(document.count_attachments()):
+            name = document.get_attachment(index).get_name()
+            if PurePath(name).suffix.lower() not in DATA_SUFFIXES:
+                raise InputError("the PDF has files attached: unpack them, and check each")
+        if document.get_formtype() == pdfium.raw.FORMTYPE_ACRO_FORM:
+            document.init_forms()
+    except BaseException:
+        document.close()
+        raise
+    return document
+
+
+def _flattened(document: Document, index: int) -> Page:
+    from pypdfium2 import raw
+
+    page = document[index]
+    if not raw.FPDFPage_GetAnnotCount(page):
+        return page
+    with closing(page):
+        raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+    return document[index]
+
+
+def _page_frames(
+    page: Page, flat: Page, name: str, seen: set[bytes], options: ReadOptions
+) -> Iterator[Frame]:
+    images = _embedded_pictures(flat, options.limits)
+    survey = grey(_render(page, SURVEY_LONG_SIDE))
+    judged: list[Box] = []
+    for number, image in enumerate(images, start=1):
+        digest = hashlib.sha256(image.get_data()).digest() + repr(image.get_px_size()).encode()
+        frame = _decode(image, options)
+        if digest not in seen:
+            seen.add(digest)
+            yield replace(frame, label=f"picture {number} on {name}")
+        box = _place(image, page, survey.shape)
+        left, top, right, bottom = box
+        is_unchanged = is_copy(survey[top:bottom, left:right], grey(frame.capture.rgb))
+        if is_unchanged and _is_alone(survey, box):
+            judged.append(box)
+    if (rest := _rest_of_page(page, survey, judged, options.limits)) is not None:
+        yield Frame(Capture(rest), f"{name} as shown")
+
+
+def _embedded_pictures(page: Page, limits: Limits) -> list[PdfImage]:
+    from pypdfium2 import raw
+
+    images = []
+    for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+        short, long = sorted(image.get_px_size())
+        if short:
+            limits.require_size(*image.get_px_size())
+        if short >= MIN_PICTURE_SIDE and long <= MAX_ASPECT * short:
+            images.append(image)
+        if len(images) > MAX_PICTURES:
+            raise OverLimitError(f"a page is over the limit of {MAX_PICTURES} pictures")
+    return images
+
+
+def _decode(image: PdfImage, options: ReadOptions) -> Frame:
+    """A JPEG is read as its own file would be, unless it is CMYK, which PDF may invert."""
+    if image.get_filters(skip_simple=True) == ["DCTDecode"]:
+        jpeg = InputFile(bytes(image.get_data(decode_simple=True)))
+        with open_picture(jpeg, options.limits) as header:
+            is_plain = header.mode != "CMYK"
+        if is_plain:
+            return next(pictures.read_frames(jpeg, options))
+    return Frame(Capture(to_rgb(image.get_bitmap().to_pil())))
+
+
+def _place(image: PdfImage, page: Page, shape: tuple[int, ...]) -> Box:
+    """The part of the survey that the picture covers."""
+    from pypdfium2 import PdfPosConv
+
+    bounds, form = image.get_bounds(), image.container
+    while form is not None:
+        bounds, form = form.get_matrix().on_rect(*bounds), form.container
+    height, width = shape
+    convert = PdfPosConv(page, (0, 0, width, height, 0)).to_bitmap
+    corners = np.clip([convert(*bounds[:2]), convert(*bounds[2:])], 0, (width, height))
+    left, top, right, bottom = np.sort(corners, axis=0).ravel().tolist()
+    return left, top, right, bottom
+
+
+def _is_alone(survey: Pixels, box: Box) -> bool:
+    """Whether only paper, lines and text surround a picture. A face may be cut into tiles."""
+    left, top, right, bottom = box
+    around = np.ones(survey.shape, bool)
+    around[top:bottom, left:right] = False
+    window = np.s_[max(0, top - MARGIN) : bottom + MARGIN, max(0, left - MARGIN) : right + MARGIN]
+    return not _marks(survey[window], around[window]).any()
+
+
+def _marks(survey: Pixels, within: np.ndarray) -> np.ndarray:
+    """Areas that are not the colour of the paper, and are too solid to be lines or text."""
+    paper = np.bincount(survey[within], minlength=1).argmax()
+    unlike_paper = (abs(np.arange(256) - paper) > PAPER_TOLERANCE)[survey]
+    return solid_areas(unlike_paper & within, SOLID_SIDE)
+
+
+def _rest_of_page(page: Page, survey: Pixels, judged: list[Box], limits: Limits) -> Pixels | None:
+    """The part of the page that may show a face, less the pictures that it shows unchanged."""
+    unjudged = np.ones(survey.shape, bool)
+    for left, top, right, bottom in judged:
+        unjudged[top:bottom, left:right] = False
+    marks = _marks(survey, unjudged)
+    if not marks.any():
+        return None
+    long_side = min(SHOWN_LONG_SIDE, int(limits.max_pixels**0.5))
+    shown = _render(page, long_side)
+    scale = long_side / max(survey.shape)
+    for box in judged:
+        left, top, right, bottom = (round(scale * edge) for edge in box)
+        shown[top:bottom, left:right] = 255
+    # Face finding looks for a share of the picture's size, so bare paper is cut off.
+    spans = [np.flatnonzero(marks.any(axis))[[0, -1]] for axis in (1, 0)]
+    reach = 4 * MARGIN
+    rows, columns = (
+        slice(max(0, round(scale * (first - reach))), round(scale * (last + reach)))
+        for first, last in spans
+    )
+    return np.ascontiguousarray(shown[rows, columns])
+
+
+def _render(page: Page, long_side: int) -> Pixels:
+    if not 0 < min(page.get_size()) <= max(page.get_size()) < np.inf:
+        raise InputError(DAMAGED)
+    return page.render(long_side / max(page.get_size()), rev_byteorder=True).to_numpy()
