@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from faceproof.tables.read import write_csv
+from faceproof.tables.write import write_csv
 
 PHOTOS_A_PERSON = 5
 EMBEDDING_SIZE = 512

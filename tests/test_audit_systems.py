@@ -20,7 +20,7 @@ from faceproof.faces.matching.dlib_resnet import DlibResnet
 from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image, write_image
 from faceproof.synth.morph_sets.morphing import morph
-from faceproof.tables.read import write_csv
+from faceproof.tables.write import write_csv
 
 UPPER, LOWER = "130 60 270 210", "90 340 310 600"
 

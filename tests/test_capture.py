@@ -16,8 +16,8 @@ import faceproof
 from faceproof.datasets.manifest import read_manifest
 from faceproof.errors import InputError
 from faceproof.media import isolation
-from faceproof.media.frames import read_frames
 from faceproof.media.images import read_image
+from faceproof.media.readers import open_media
 from faceproof.recording.archive import Archive
 from faceproof.types import Capture, Depth, Intrinsics
 
@@ -76,6 +76,10 @@ class SoftwareCamera:
             sensor.close()
         del recorder
         return path
+
+
+def read_frames(path, limit=16):
+    return (frame.capture for frame in open_media(path).frames(sampled=limit))
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from typing import Literal
 from faceproof import metrics
 from faceproof.errors import InputError
 from faceproof.evaluation.trials import Trials
-from faceproof.tables.read import column_key
+from faceproof.tables.cells import column_key
 
 Rule = Literal["eer", "min-hter", "apcer", "pooled-apcer", "bpcer", "given"]
 

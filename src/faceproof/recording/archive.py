@@ -11,7 +11,9 @@ from filelock import FileLock
 
 from faceproof.files import replacing
 from faceproof.media.images import write_image
-from faceproof.tables.read import TextTable, cell_text, open_table, write_csv
+from faceproof.tables.cells import cell_text
+from faceproof.tables.read import TextTable, open_table
+from faceproof.tables.write import write_csv
 from faceproof.types import Capture
 
 COLUMNS = (

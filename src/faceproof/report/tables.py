@@ -13,7 +13,7 @@ from rich.text import Text
 
 from faceproof.errors import InputError
 from faceproof.files import replacing
-from faceproof.tables.read import write_csv
+from faceproof.tables.write import write_csv
 
 MARK = "*"
 TABLE_SUFFIXES = (".csv", ".md", ".tex")

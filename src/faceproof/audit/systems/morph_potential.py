@@ -43,7 +43,7 @@ from faceproof.errors import InputError
 from faceproof.evaluation.criteria import parse_rate
 from faceproof.faces.matching.registry import DEFAULT_TIMEOUT
 from faceproof.report import Report, ReportSection, describe_options, logged_warnings
-from faceproof.tables.read import column_key
+from faceproof.tables.cells import column_key
 
 ALL = "all"
 DEFAULT_FMR = 0.001

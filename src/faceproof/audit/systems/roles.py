@@ -9,7 +9,7 @@ import numpy as np
 from faceproof.datasets.manifest import Sample
 from faceproof.errors import InputError
 from faceproof.faces.scene import person_mask
-from faceproof.tables.read import column_key
+from faceproof.tables.cells import column_key
 from faceproof.types import Box, Pixels
 
 # Detectors frame a face so differently that only a loose overlap can be asked for.

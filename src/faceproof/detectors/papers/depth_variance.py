@@ -9,7 +9,7 @@ import numpy as np
 
 from faceproof.detectors.base import Detector
 from faceproof.faces.scene import Scene
-from faceproof.media.captures import covers_picture
+from faceproof.media.frames import covers_picture
 from faceproof.types import Capture, Face, Family, Finding, Mode
 
 # The paper gives no threshold. This is two thirds of a frontal mesh's deviation.

@@ -12,7 +12,7 @@ from faceproof.detectors.presentation.face_depth import FaceDepth
 from faceproof.detectors.presentation.registration import doubt, measure_alignment
 from faceproof.faces.pose import head_pose
 from faceproof.faces.scene import Scene
-from faceproof.media.captures import covers_picture
+from faceproof.media.frames import covers_picture
 from faceproof.types import Face, Family, Finding, Mode
 
 # Raise this when a cue is measured differently, so that users' thresholds are seen to be stale.

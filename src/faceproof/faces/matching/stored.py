@@ -21,8 +21,9 @@ from faceproof.faces.matching.base import (
 )
 from faceproof.files import replacing
 from faceproof.outputs import OutputKind
+from faceproof.tables.cells import cell_text
 from faceproof.tables.numbers import NumberColumn
-from faceproof.tables.read import cell_text, open_table
+from faceproof.tables.read import open_table
 from faceproof.types import Floats
 
 SCORE_COLUMNS = ("score", "similarity", "distance")
