@@ -110,12 +110,12 @@ def evaluate(
 
 def calibrate(
     scores: Annotated[Path, typer.Argument(help="A file that `score` wrote.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The profile to write (TOML).")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The profile to write or add to.")],
     bpcer: Annotated[
         str | None, _option(THRESHOLDS, "Bona fide samples flagged, at most. Default: 1%.")
     ] = None,
     apcer: Annotated[
-        str | None, _option(THRESHOLDS, "Attacks of the worst species missed, at most.")
+        str | None, _option(THRESHOLDS, "Attacks of the worst species cleared, at most.")
     ] = None,
     where: Where = None,
     as_json: AsJson = False,

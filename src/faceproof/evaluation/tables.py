@@ -163,9 +163,11 @@ def non_response_table(name: str, result: DetectorEvaluation) -> Table:
 
 
 def profile_table(profile: Profile) -> Table:
+    has_band = any(entry.clear_below is not None for entry in profile.thresholds)
     rows: list[list[Cell]] = [
         [
             *(entry.detector, entry.model, entry.mode, entry.target, entry.threshold),
+            *[entry.clear_below] * has_band,
             *(
                 Percent(rate.rate, rate.interval, marked=not entry.supported) if rate else None
                 for rate in (entry.bpcer, entry.apcer)
@@ -173,9 +175,12 @@ def profile_table(profile: Profile) -> Table:
         ]
         for entry in profile.thresholds
     ]
-    header = ["Detector", "Model", "Mode", "Target", "Threshold", "BPCER", "APCER"]
-    note = "Rates on these scores, with 95% intervals; APCER is the worst species'. "
-    return Table("Thresholds", header, rows, _note(note, rows))
+    header = ["Detector", "Model", "Mode", "Target", "Threshold", *["Clear below"] * has_band]
+    note = (
+        "Rates on the scores that set each threshold, with 95% intervals; APCER is the worst "
+        "species'. The profile holds the thresholds in full. "
+    )
+    return Table("Thresholds", [*header, "BPCER", "APCER"], rows, _note(note, rows))
 
 
 def point_name(point: OperatingPoint, terms: Terms) -> str:

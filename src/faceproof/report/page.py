@@ -33,13 +33,12 @@ REPORT_MARK = re.compile(rb'<meta name="generator" content="faceproof |<footer>M
 
 def require_report_file(report: File) -> None:
     """Refuse, before any work is done, a report that could not or must not be written."""
-    path = Path(report)
+    path = OutputKind("a faceproof report", _is_report).require(report)
     if path.suffix.lower() not in (".html", ".htm", ""):
         raise InputError(
             f"a report is an HTML file, so {path} needs another name, such as {path.stem}.html. "
             "For a PDF, print that from a browser: it is laid out for A4"
         )
-    OutputKind("a faceproof report", _is_report).require(path)
 
 
 @dataclass(frozen=True)
