@@ -1,4 +1,4 @@
-"""What each face detector finds alone, and its time: python benchmarks/finding.py MANIFEST.
+"""What each search for faces misses, and its time: python benchmarks/finding.py MANIFEST.
 
 The manifest is a simulated T-shirt set's. Each capture is shrunk and moved at random, so that its
 smallest face is 60 to 120 pixels wide.
@@ -12,22 +12,16 @@ import cv2
 import numpy as np
 
 from faceproof.datasets.manifest import read_manifest
-from faceproof.faces.detect import (
-    FULL_RANGE,
-    SHORT_RANGE,
-    SMALLEST_FACE,
-    SMALLEST_SEEN,
-    detect_all,
-)
+from faceproof.faces.crop import Region
+from faceproof.faces.detect import PictureSearch
+from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image
 
 WIDTH, HEIGHT = 1280, 720
-FINE = SMALLEST_SEEN / SMALLEST_FACE
 SEARCHES = {
-    "Full range, whole view": lambda rgb: FULL_RANGE.search(rgb, FULL_RANGE.size / WIDTH, 0),
-    "Full range, fine": lambda rgb: FULL_RANGE.search(rgb, FINE, 0),
-    "Short range, fine": lambda rgb: SHORT_RANGE.search(rgb, FINE, 0),
-    "The first and the third, as in `check`": detect_all,
+    "Short-range detector alone": lambda rgb: [c.region for c in PictureSearch(rgb).first()],
+    "Full-range detector alone": lambda rgb: [c.region for c in PictureSearch(rgb).second()],
+    "As in `check`, with meshes": lambda rgb: [Region.around(f, 1) for f in find_faces(rgb)],
 }
 
 
@@ -54,7 +48,7 @@ def main(manifest):
         faces.update(boxes.keys())
         for name, search in SEARCHES.items():
             start = time.process_time()
-            found = [candidate.region for candidate in search(rgb)]
+            found = search(rgb)
             seconds[name] += time.process_time() - start
             for kind, box in boxes.items():
                 (x, y), width = zoom * box.mean(0) + shift, zoom * np.ptp(box[:, 0])

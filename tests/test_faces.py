@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceproof.faces.crop import Region, crop
-from faceproof.faces.detect import confidence_in, detect_all, smallest_face
-from faceproof.faces.scene import find_faces, find_scene
+from faceproof.faces.detect import BlazeFace, Candidate, PictureSearch, confidence_in, smallest_face
+from faceproof.faces.mesh import fit_mesh
+from faceproof.faces.scene import FaceTracker, find_faces, find_scene
 from faceproof.media.images import read_image
+from faceproof.models.runtime import LiteModel
 from faceproof.types import Capture, Depth, Intrinsics
 
 
@@ -105,7 +107,7 @@ def test_candidates_lie_on_their_faces_in_a_picture_of_any_shape(portraits, size
         tile = crop(rgb, Region(*face.centre, 2 * face.width, -angle), round(2 * width))
         left, top = (place - len(tile) / 2).clip(0).astype(int)
         canvas[top : top + len(tile), left : left + len(tile)] = tile
-    found = [candidate.region for candidate in detect_all(canvas, angle)]
+    found = [candidate.region for candidate in PictureSearch(canvas, angle).first()]
     for place in places:
         nearest = min(found, key=lambda region: np.hypot(*(place - (region.x, region.y))))
         assert (nearest.x, nearest.y) == pytest.approx(place, abs=0.25 * width)
@@ -122,3 +124,48 @@ def test_a_wide_box_around_a_face_is_not_confirmed_as_one(portraits):
     canvas = paste(blank(), portraits[0], 100, (640, 360))
     assert confidence_in(canvas, Region(640, 360, 110)) > 0.7
     assert confidence_in(canvas, Region(640, 380, 290)) < 0.4
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The input sizes of the networks that have run."""
+    sizes, run = [], LiteModel.__call__
+    monkeypatch.setattr(LiteModel, "__call__", lambda m, x: sizes.append(x.shape) or run(m, x))
+    return sizes
+
+
+@pytest.mark.parametrize(("size", "width"), [((413, 531), 220), ((640, 480), 170)])
+def test_a_plain_frame_takes_one_detector_pass_and_one_mesh(portraits, passes, size, width):
+    for portrait in portraits:
+        find_faces(paste(blank(*size), portrait, width, np.divide(size, 2)))
+    assert len(passes) <= 2 * len(portraits) + 2
+
+
+def test_the_mesh_does_not_depend_on_the_detectors_box(portraits):
+    errors = []
+    for rgb, face in portraits:
+        again = fit_mesh(rgb, Candidate(Region.around(face, 1, level=True), 1)).face
+        errors.append(np.subtract(face.box, again.box) / face.height)
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.01
+
+
+def test_a_tracker_keeps_a_clips_turn_and_sees_a_new_face(portraits, passes):
+    tracker, counts = FaceTracker(), []
+    for frame in range(3):
+        canvas = paste(blank(640, 480), portraits[0], 170, (200 + 10 * frame, 250))
+        if frame == 2:
+            paste(canvas, portraits[1], 70, (540, 300))
+        passes.clear()
+        scene = tracker.find(Capture(np.ascontiguousarray(np.rot90(canvas, 2))))
+        assert (scene.quarter_turns, len(scene.faces)) == (2, 1 + (frame == 2))
+        counts.append(len(passes))
+    assert counts[1] == 2 < counts[0]
+
+
+def test_a_tracker_follows_a_face_that_detectors_lose_but_not_one_that_left(portraits, monkeypatch):
+    tracker = FaceTracker()
+    tracker.find(Capture(paste(blank(), portraits[0], 150, (600, 300))))
+    monkeypatch.setattr(BlazeFace, "detect", lambda *_: [])
+    (face,) = tracker.find(Capture(paste(blank(), portraits[0], 150, (625, 310)))).faces
+    assert face.centre == pytest.approx((625, 310), abs=5)
+    assert tracker.find(Capture(blank())).faces == ()

@@ -1,35 +1,38 @@
-"""Face candidates from MediaPipe's BlazeFace detectors."""
+"""Face candidates from MediaPipe's BlazeFace detectors (Bazarevsky et al., arXiv:1907.05047)."""
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import cv2
 import numpy as np
 
 from faceproof.faces.crop import Region, crop, halved
 from faceproof.models.runtime import mediapipe_model
-from faceproof.models.threads import side_by_side
 from faceproof.types import Floats, Pixels
 
 MIN_CONFIDENCE = 0.2
 # The smallest face looked for: this many pixels, or this share of a large picture's long side.
-SMALLEST_FACE = 60
+SMALLEST_FACE_PX = 60
 SMALLEST_FACE_SHARE = 60 / 1280
 # The detectors start to miss faces narrower than this in their input; in a crowd they need more.
-SMALLEST_SEEN, SMALLEST_SEEN_IN_CROWD = 13.5, 21.0
-# The full-range detector sees a face best at the first width, and starts to lose it at the second.
-BEST_SEEN, LARGEST_SEEN = 55, 130
-UNMISTAKABLE = 0.75
+SMALLEST_SEEN_PX, SMALLEST_SEEN_IN_CROWD_PX = 13.5, 21.0
+# The full-range detector sees a face best at this size.
+BEST_SEEN_PX = 55
+UNMISTAKABLE_CONFIDENCE = 0.75
 SAME_FACE_DISTANCE = 0.4
 # The networks take any input whose sides are multiples of this.
-STEP = 32
+STRIDE_PX = 32
 # A picture is shrunk by up to this share of a step more, if that spares the whole step.
 SQUEEZE = 0.1
+# A face's mesh is this much larger than the detectors' box, and higher by this share of it.
+MESH_BOX_SCALE, MESH_BOX_RISE = 1.1, 0.06
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """`region` is where the mesh's box is expected."""
+
     region: Region
     confidence: float
 
@@ -53,9 +56,12 @@ class BlazeFace:
         points = view.to_picture((pairs[:, [0, 2, 3]] + anchors) / size)
         across, down = (points[:, 2] - points[:, 1]).T
         sides = pairs[:, 1].max(axis=1) * view.side / size
-        regions = np.column_stack([points[:, 0], sides, np.arctan2(down, across)]).tolist()
+        angles = np.arctan2(down, across)
+        up = np.column_stack([np.sin(angles), -np.cos(angles)])
+        centres = points[:, 0] + MESH_BOX_RISE * sides[:, None] * up
+        regions = np.column_stack([centres, MESH_BOX_SCALE * sides, angles]).tolist()
         confidences = (1 / (1 + np.exp(-logits[likely]))).tolist()
-        return distinct(
+        return non_maximum_suppression(
             [Candidate(Region(*r), c) for r, c in zip(regions, confidences, strict=True)]
         )
 
@@ -64,7 +70,7 @@ class BlazeFace:
         height, width = rgb.shape[:2]
         sides = (height, width) if round(math.sin(angle)) else (width, height)
         columns, rows = (
-            STEP * max(math.ceil(s * margin * scale / STEP - SQUEEZE), 1) for s in sides
+            STRIDE_PX * max(math.ceil(s * margin * scale / STRIDE_PX - SQUEEZE), 1) for s in sides
         )
         scale = min(columns / sides[0], rows / sides[1]) / margin
         view = Region(width / 2, height / 2, max(columns, rows) / scale, angle)
@@ -73,7 +79,6 @@ class BlazeFace:
 
 FULL_RANGE = BlazeFace("face_detection_full_range_sparse", 192, ((4, 1),))
 SHORT_RANGE = BlazeFace("face_detection_short_range", 128, ((8, 2), (16, 6)))
-# This lets the short-range detector see a face that fills the frame.
 CLOSE_UP_MARGIN = 1.3
 
 
@@ -97,7 +102,7 @@ def _same_box(first: Region, second: Region) -> bool:
     return same_face(first, second) and 1 / 2 < first.side / second.side < 2
 
 
-def distinct(candidates: list[Candidate]) -> list[Candidate]:
+def non_maximum_suppression(candidates: list[Candidate]) -> list[Candidate]:
     """The most confident candidate for each face, most confident first."""
     kept: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda c: -c.confidence):
@@ -107,36 +112,47 @@ def distinct(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def smallest_face(rgb: Pixels) -> float:
-    return max(SMALLEST_FACE, SMALLEST_FACE_SHARE * max(rgb.shape[:2]))
+    return max(SMALLEST_FACE_PX, SMALLEST_FACE_SHARE * max(rgb.shape[:2]))
 
 
-def detect_all(rgb: Pixels, angle: float = 0.0) -> list[Candidate]:
-    """Faces of every size in the picture turned by `angle`, a number of quarter turns."""
-    short_side, long_side = sorted(rgb.shape[:2])
-    whole, fine = FULL_RANGE.size / long_side, SMALLEST_SEEN / smallest_face(rgb)
-    small, shrink = halved(rgb, 1 / max(whole, fine))
-    # Each network alone misses some small faces, but seldom the same ones.
-    looks = [(SHORT_RANGE, fine)] * (fine > whole) + [(FULL_RANGE, whole)]
-    searches = (partial(each.search, small, shrink * scale, angle) for each, scale in looks)
-    found = [candidate for candidates in side_by_side(searches) for candidate in candidates]
-    close_up = CLOSE_UP_MARGIN * long_side / shrink
-    sure = [candidate.region.side for candidate in found if candidate.confidence > UNMISTAKABLE]
-    nothing_larger = fine > whole and short_side * whole < LARGEST_SEEN
-    if not any(nothing_larger or side > close_up / 8 for side in sure):
-        found += SHORT_RANGE.search(small, SHORT_RANGE.size / close_up, angle, CLOSE_UP_MARGIN)
-    return [replace(c, region=c.region.enlarged(shrink)) for c in distinct(found)]
+class PictureSearch:
+    """The detectors' views of one picture, turned by `angle`, in radians. Each is one pass."""
 
+    def __init__(self, rgb: Pixels, angle: float = 0.0) -> None:
+        self._rgb, self._angle = rgb, angle
+        self._long_side, self._smallest = max(rgb.shape[:2]), smallest_face(rgb)
+        self._fine = max(SHORT_RANGE.size / self._long_side, SMALLEST_SEEN_PX / self._smallest)
+        self._reduced, self._shrink = halved(
+            rgb, 1 / max(self._fine, FULL_RANGE.size / self._long_side)
+        )
 
-def detect_closer(rgb: Pixels, angle: float = 0.0) -> list[Candidate]:
-    """The smallest faces again, from closer. Nothing if `detect_all` was that close."""
-    scale = SMALLEST_SEEN_IN_CROWD / smallest_face(rgb)
-    closer = scale * max(rgb.shape[:2]) > FULL_RANGE.size
-    return FULL_RANGE.search(rgb, scale, angle) if closer else []
+    def first(self) -> list[Candidate]:
+        """The quicker network, from close enough to see the smallest face."""
+        return self._search(SHORT_RANGE, self._fine)
+
+    def second(self) -> list[Candidate]:
+        """The other network. Each alone misses some faces, but seldom the same ones."""
+        return self._search(FULL_RANGE, FULL_RANGE.size / self._long_side)
+
+    def close_up(self) -> list[Candidate]:
+        """A face that fills the frame, which is seen only with a margin around it."""
+        scale = SHORT_RANGE.size / (CLOSE_UP_MARGIN * self._long_side)
+        return self._search(SHORT_RANGE, scale, CLOSE_UP_MARGIN)
+
+    def in_crowd(self) -> list[Candidate]:
+        """The smallest faces again, from closer. Nothing if `second` was that close."""
+        scale = SMALLEST_SEEN_IN_CROWD_PX / self._smallest
+        closer = scale * self._long_side > FULL_RANGE.size
+        return FULL_RANGE.search(self._rgb, scale, self._angle) if closer else []
+
+    def _search(self, network: BlazeFace, scale: float, margin: float = 1) -> list[Candidate]:
+        found = network.search(self._reduced, self._shrink * scale, self._angle, margin)
+        return [replace(each, region=each.region.enlarged(self._shrink)) for each in found]
 
 
 def confidence_in(rgb: Pixels, face: Region) -> float:
     """The detector's confidence that `face` is one, from a view that is centred and level on it."""
     size = FULL_RANGE.size
-    view = Region(face.x, face.y, face.side * size / BEST_SEEN, face.angle)
+    view = Region(face.x, face.y, face.side * size / BEST_SEEN_PX, face.angle)
     found = FULL_RANGE.detect(rgb, view, size, size)
     return max((c.confidence for c in found if _same_box(c.region, face)), default=0.0)
