@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from faceproof.detectors.records import UNBOUNDED
-from faceproof.faces.scene import Scene
+from faceproof.faces.scene import FINDER_SETTINGS, Scene
 from faceproof.jobs import fingerprint
 from faceproof.models.folder import ModelFolder
 from faceproof.types import Code, Face, Family, Finding, Mode
@@ -14,7 +14,7 @@ from faceproof.types import Code, Face, Family, Finding, Mode
 
 def with_face_finder(settings: Any) -> str:
     """The hash of a detector with these `settings`. Every score depends on how faces are framed."""
-    return fingerprint([settings, 1])
+    return fingerprint([settings, FINDER_SETTINGS])
 
 
 class Detector(ABC):

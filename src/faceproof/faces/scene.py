@@ -7,10 +7,10 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 
-from faceproof.faces import detect, mesh
 from faceproof.faces.crop import Region
 from faceproof.faces.detect import (
     SAME_FACE_DISTANCE,
+    SMALLEST_FACE_PX,
     UNMISTAKABLE_CONFIDENCE,
     Candidate,
     PictureSearch,
@@ -21,6 +21,7 @@ from faceproof.faces.mesh import (
     BEYOND_DOUBT_LOGIT,
     CONFIRMED_CONFIDENCE,
     LIKELY_LOGIT,
+    MESH_MARGIN,
     QUARTER_TURN,
     SURE_LOGIT,
     TURN_ADVANTAGE_LOGIT,
@@ -39,7 +40,7 @@ FOLLOWED_CONFIDENCE = 0.45
 PERSON_MASK_SIZE = 256
 # Raise this when faces are found or framed differently: that moves every detector's scores.
 REVISION = 2
-FINDER_SETTINGS = [REVISION, detect.SMALLEST_FACE_PX, mesh.MESH_MARGIN]
+FINDER_SETTINGS = [REVISION, SMALLEST_FACE_PX, MESH_MARGIN]
 
 
 @dataclass(frozen=True, eq=False)

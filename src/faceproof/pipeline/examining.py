@@ -1,7 +1,7 @@
 """From an input to its scenes: read it, meet its depth, turn it upright and find its faces."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -12,7 +12,7 @@ import cv2
 from faceproof.datasets.manifest import Sample
 from faceproof.decision.kinds import resolve_kind
 from faceproof.errors import FaceproofError, InputError
-from faceproof.faces.scene import Scene, find_scene
+from faceproof.faces.scene import FaceTracker, Scene, find_scene
 from faceproof.media.depth import DepthNear, DepthUnit, read_depth_map
 from faceproof.media.frames import DEFAULT_LIMITS, Frame, Limits
 from faceproof.media.readers import Media, open_media
@@ -93,6 +93,7 @@ def read_scenes(media: Media, options: InputOptions) -> tuple[Kind, Iterator[tup
     kind = options.kind_of(has_depth=first.capture.depth is not None, is_clip=media.is_clip)
 
     def scenes() -> Iterator[tuple[str, Scene]]:
+        find = FaceTracker().find if media.is_clip else find_scene
         for frame in chain([first], frames):
             if frame is first or not frame.optional:
                 if frame is not first and depth is not None:
@@ -100,14 +101,14 @@ def read_scenes(media: Media, options: InputOptions) -> tuple[Kind, Iterator[tup
                 frame = frame.with_sensor(depth, options.intrinsics)
             if kind is not Kind.DOCUMENT:
                 frame = _reduced(frame) if media.is_clip else frame.with_embedded_depth()
-            yield frame.label, replace(frame_scene(frame), live=kind is Kind.LIVE)
+            yield frame.label, replace(frame_scene(frame, find), live=kind is Kind.LIVE)
 
     return kind, scenes()
 
 
-def frame_scene(frame: Frame) -> Scene:
+def frame_scene(frame: Frame, find: Callable[[Capture], Scene] = find_scene) -> Scene:
     """The faces of `frame`, decoded larger if a face that is to be judged needs that."""
-    scene = find_scene(frame.capture)
+    scene = find(frame.capture)
     judged = [f for f in scene.faces if f.eye_distance * frame.shrink >= JUDGED_EYE_DISTANCE_PX]
     width = min((face.width for face in judged or scene.faces[:1]), default=1.0)
     if frame.shrink > 1 and width < REDUCED_FACE_WIDTH_PX:
