@@ -7,14 +7,14 @@ from . import report as report
 from . import studies as studies
 from . import synth as synth
 from . import types as types
+from ._names import eval as eval
+from ._names import manifest as manifest
 from .codes import Code as Code
-from .datasets.layouts import manifest as manifest
 from .detectors.custom import CustomDetector as CustomDetector
 from .errors import FaceproofError as FaceproofError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .evaluation import calibrate as calibrate
-from .evaluation import eval as eval
 from .pipeline.batch import check_many as check_many
 from .pipeline.batch import screen as screen
 from .pipeline.check import check as check

@@ -3,6 +3,4 @@
 from faceproof.evaluation.calibration import calibrate
 from faceproof.evaluation.evaluating import Evaluation, evaluate
 
-eval = evaluate
-
-__all__ = ["Evaluation", "calibrate", "eval", "evaluate"]
+__all__ = ["Evaluation", "calibrate", "evaluate"]
