@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageOps
-from pillow_heif import register_heif_opener
 
+import faceproof
+from faceproof.datasets.scores import read_scores
 from faceproof.errors import InputError
+from faceproof.examples import TSHIRT
 from faceproof.media.captures import read_capture
 from faceproof.media.depth import read_depth_map
 from faceproof.media.frames import ORIENTATION, Limits, OverLimitError, covers_picture
 from faceproof.types import Capture, Depth, Intrinsics
-
-register_heif_opener()
 
 MILLIMETRES = (600 + np.arange(48 * 64).reshape(48, 64) % 701).astype(np.uint16)
 LEVELS = (MILLIMETRES % 200 + 20).astype(np.uint8)
@@ -179,3 +179,19 @@ def test_a_capture_takes_the_depth_and_intrinsics_given_with_it():
     capture = read_capture(Capture(np.dstack([LEVELS] * 3)), MILLIMETRES, intrinsics=camera)
     assert capture.intrinsics == camera
     np.testing.assert_array_equal(capture.depth.values, MILLIMETRES)
+
+
+def test_tenths_of_a_millimetre_are_named_as_the_cause_and_can_be_declared(tmp_path):
+    tenths = tmp_path / "d405.png"
+    Image.fromarray(np.asarray(Image.open(TSHIRT.depth)).clip(0, 6000) * 10).save(tenths)
+    expected = faceproof.check(TSHIRT.picture, depth=TSHIRT.depth)
+    assert "--depth-unit" not in expected.reason
+    undeclared = faceproof.check(TSHIRT.picture, depth=tenths)
+    assert undeclared.verdict != "clear" and "--depth-unit" in undeclared.reason
+    declared = faceproof.check(TSHIRT.picture, depth=tenths, depth_unit="0.1mm")
+    score = pytest.approx(expected.checks["presentation"].score, abs=1e-3)
+    assert (declared.reason, declared.checks["presentation"].score) == (expected.reason, score)
+    manifest = tmp_path / "manifest.csv"
+    manifest.write_text(f"path,label,depth,Depth unit\n{TSHIRT.picture},attack,d405.png,0.1 mm\n")
+    [rows] = read_scores(faceproof.score(manifest, tmp_path / "scores.csv", workers=1))
+    assert rows.scores[0] == score

@@ -5,31 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, TiffImagePlugin
-from pillow_heif import register_heif_opener
 
 from faceproof.errors import InputError
 from faceproof.media.frames import MAX_PAGES, Limits
 from faceproof.media.images import read_image
 from faceproof.media.readers import open_media
 
-register_heif_opener()
+from .making import difference, encode
 
 FORMATS = ["JPEG", "PNG", "JPEG2000", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "PPM"]
 ORIENTATION = 0x0112
 
 
-def encode(image, format, **options):
-    file = io.BytesIO()
-    image.save(file, format, **options)
-    return file.getvalue()
-
-
 def read_pages(source, long_side=None):
     return open_media(source).frames(long_side)
-
-
-def difference(first, second):
-    return np.abs(np.asarray(first, int) - np.asarray(second, int)).mean()
 
 
 @pytest.fixture(scope="module")

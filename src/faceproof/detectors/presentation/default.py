@@ -10,6 +10,7 @@ from faceproof.detectors.presentation.cues import body, border, head, relief
 from faceproof.detectors.presentation.cues.cue import Cue, Readings, combined_score, suspicion
 from faceproof.detectors.presentation.face_depth import FaceDepth
 from faceproof.detectors.presentation.registration import doubt, measure_alignment
+from faceproof.detectors.presentation.units import with_unit_hint
 from faceproof.faces.pose import head_pose
 from faceproof.faces.scene import Scene
 from faceproof.media.frames import covers_picture
@@ -54,6 +55,9 @@ class PresentationDetector(Detector):
         return Mode.COLOUR if scene.capture.depth is None else Mode.DEPTH
 
     def examine(self, scene: Scene, face: Face) -> Finding:
+        return with_unit_hint(self._from_best_evidence(scene, face), scene.capture, face)
+
+    def _from_best_evidence(self, scene: Scene, face: Face) -> Finding:
         capture = scene.capture
         if capture.depth is None:
             return self._from_colour(scene, face, None)
