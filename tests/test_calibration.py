@@ -51,6 +51,8 @@ def test_only_rows_that_check_would_judge_count(saved, caplog):
     [entry] = faceproof.calibrate(saved(rows), bpcer="5%").thresholds
     assert (entry.threshold, entry.bpcer.samples) == (pytest.approx(0.94), 100)
     assert "50 too_dark" in caplog.text
+    [result] = faceproof.eval(saved(rows[:150] + rows_of("attack", [1]))).results
+    assert "include 50 scores of photos that `check` would send back" in result.notes[0]
     with pytest.raises(InputError, match="would judge no row"):
         faceproof.calibrate(saved(rows), where={"detector": "other"})
 

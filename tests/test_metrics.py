@@ -1,3 +1,4 @@
+import doctest
 import math
 from fractions import Fraction
 
@@ -163,3 +164,9 @@ def test_intervals_cover_the_truth_when_subjects_differ():
         widths.append(high - low)
     assert (np.mean(covered, axis=0) >= 0.9).all()
     assert np.mean(widths) < 0.2
+
+
+def test_the_examples_in_the_docstrings_hold():
+    failed, attempted = doctest.testmod(metrics.rates)
+    assert attempted
+    assert not failed

@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -16,16 +17,15 @@ from faceproof.decision.profile import PROFILE_OUTPUT, Measured, Profile, Profil
 from faceproof.detectors.records import DETECTORS, UNBOUNDED, usable_thresholds
 from faceproof.errors import InputError
 from faceproof.evaluation.criteria import Criterion, parse_rate
-from faceproof.evaluation.measuring import polarity_warning
+from faceproof.evaluation.measuring import is_unjudged, polarity_warning
 from faceproof.evaluation.points import apcer_rates, bpcer_rates
 from faceproof.evaluation.trials import Trials
 from faceproof.tables.read import TableSource
-from faceproof.types import Code, Mode
+from faceproof.types import Mode
 
 DEFAULT_BPCER = 0.01
 # These leave a band between `clear` and `attack`, and each target moves only its own side of it.
 TWO_THRESHOLD_DETECTORS = ("selfie",)
-UNJUDGED_CODES = frozenset(Code) - {Code.OK}
 NEEDED_LABELS = {"bpcer": BONAFIDE, "apcer": ATTACK}
 
 log = logging.getLogger(__name__)
@@ -54,10 +54,10 @@ def calibrate(
         InputError: The scores can set no threshold, or `output` is some other file.
 
     Example:
-        profile = faceproof.calibrate("scores.csv", "profile.toml", bpcer="5%")
-        print(faceproof.check("photo.jpg", profile=profile).verdict)
+        >>> profile = faceproof.calibrate("scores.csv", "profile.toml", bpcer="5%")
+        >>> print(faceproof.check("photo.jpg", profile=profile).verdict)
     """
-    path = None if output is None else PROFILE_OUTPUT.require(output)
+    path = None if output is None else PROFILE_OUTPUT.require(Path(output))
     targets = {
         rule: parse_rate(rate)
         for rule, rate in (("bpcer", bpcer), ("apcer", apcer))
@@ -104,9 +104,9 @@ def _judged(rows: ScoreSet) -> ScoreSet | None:
             "%s has no column 'code', so photos too small or poor to judge are counted too; "
             "score them again to leave those out", rows.name,
         )  # fmt: skip
-    unjudged = np.isnan(rows.scores) | codes.where(lambda code: code.casefold() in UNJUDGED_CODES)
+    unjudged = np.isnan(rows.scores) | is_unjudged(rows)
     if unjudged.any():
-        causes = Counter(codes[row] or "no score" for row in np.flatnonzero(unjudged))
+        causes = Counter(codes[row] or "no score" for row in np.flatnonzero(unjudged).tolist())
         counts = ", ".join(f"{count} {cause}" for cause, count in causes.most_common())
         log.warning("%s: rows left out, as `check` would not judge them: %s", rows.name, counts)
     return None if unjudged.all() else rows.take(np.flatnonzero(~unjudged))
@@ -210,7 +210,8 @@ def _merged(
 def _with_other_side(new: ProfileThreshold, old: ProfileThreshold) -> ProfileThreshold:
     """Where `new` sets one of two thresholds, the other stays, with the record of its target."""
     for name, rule in (("threshold", "bpcer"), ("clear_below", "apcer")):
-        if getattr(new, name) is None and getattr(old, name) is not None:
+        is_set_anew = getattr(new, name) is not None or rule in (new.target or "")
+        if not is_set_anew and getattr(old, name) is not None:
             kept = [target for target in (old.target or "").split() if target.startswith(rule)]
             return new.model_copy(
                 update={

@@ -131,9 +131,9 @@ def evaluate(
         InputError: A file or argument cannot be used; the message says why.
 
     Example:
-        evaluation = faceproof.eval("scores.csv", at="bpcer=1%", report="report.html")
-        for result in evaluation.results:
-            print(result.detector, result.eer, result.decision.apcer)
+        >>> evaluation = faceproof.eval("scores.csv", at="bpcer=1%", report="report.html")
+        >>> for result in evaluation.results:
+        ...     print(result.detector, result.eer, result.decision.apcer)
     """
     files, dev_files = _sources(scores), _sources(dev)
     lists = as_paths(genuine), as_paths(impostor)

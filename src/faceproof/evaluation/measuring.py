@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faceproof import metrics
 from faceproof.datasets.labels import ATTACK, BONAFIDE
@@ -15,9 +16,11 @@ from faceproof.evaluation.points import ThresholdChoice, measure_groups, measure
 from faceproof.evaluation.results import DetectorEvaluation, NonResponses, Separation, Terms
 from faceproof.evaluation.trials import Trials
 from faceproof.metrics.intervals import Cohort, eer_interval
+from faceproof.types import Code
 
 SUSPICIOUS_AUC = 0.4
 LISTED_CAUSES = 10
+UNJUDGED_CODES = frozenset(Code) - {Code.OK}
 MORPH_DETECTORS = ("morph", "inception", "mixfacenet", "pw-mad")
 
 
@@ -61,6 +64,11 @@ def measure(
         by={column: measure_groups(trials, column, decision.threshold) for column in by},
         notes=_notes(trials),
     )
+
+
+def is_unjudged(rows: ScoreSet) -> NDArray[np.bool_]:
+    """The rows whose `code` says that `check` would neither clear nor flag them."""
+    return rows.column("code").where(lambda code: code.casefold() in UNJUDGED_CODES)
 
 
 def polarity_warning(rows: ScoreSet, hostile_label: str = ATTACK) -> str | None:
@@ -143,6 +151,11 @@ def _notes(trials: Trials) -> list[str]:
                 f"Rows of more than one {column} are pooled ({', '.join(values[:5])}); "
                 f"--where {column}={values[-1]} keeps one."
             )
+    if unjudged := int((is_unjudged(rows) & ~np.isnan(rows.scores)).sum()):
+        notes.append(
+            f"The rates include {unjudged:,} scores of photos that `check` would send back; "
+            "--where code=ok leaves them out."
+        )
     if silent := [name for name in trials.attack_rows if name not in trials.attacks]:
         notes.append(f"No sample of these species has a score: {', '.join(silent)}.")
     return [note for note in notes if note]

@@ -55,7 +55,7 @@ def species_comparisons(results: Mapping[str, DetectorEvaluation], task: str) ->
             errors[-1].append(
                 percent(point.apcer_by_species.get(name), point.apcer_ci_by_species.get(name))
             )
-            eers[-1].append(part and Percent(part.eer, part.eer_ci))
+            eers[-1].append(Percent(part.eer, part.eer_ci) if part else None)
     points = [result.decision for result in results.values()]
     errors.append([f"Bona fide ({flagged})", *(Percent(p.bpcer, p.bpcer_ci) for p in points)])
     header = ["Species", *results]

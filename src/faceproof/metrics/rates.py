@@ -35,13 +35,30 @@ class Curve(NamedTuple):
 
 
 def ranked(scores: ArrayLike) -> Scores:
-    """`scores` in rising order. There must be at least one, and no NaN."""
+    """`scores` in rising order. There must be at least one, and no NaN.
+
+    Args:
+        scores: Scores, of shape (n,).
+
+    Example:
+        >>> ranked([0.7, 0.1])
+        array([0.1, 0.7])
+    """
     values = _checked(scores)
     return values if (values[:-1] <= values[1:]).all() else np.sort(values)
 
 
 def count_as_errors(bonafide: ArrayLike, attack: ArrayLike) -> tuple[Scores, Scores]:
-    """Make each missing score (NaN or None) an error at every finite threshold."""
+    """Make each missing score (NaN or None) an error at every finite threshold.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+
+    Example:
+        >>> count_as_errors([0.1, None], [None, 0.9])
+        (array([0.1, inf]), array([-inf,  0.9]))
+    """
     bonafide, attack = (np.asarray(scores, dtype=np.float64) for scores in (bonafide, attack))
     return (
         np.where(np.isnan(bonafide), np.inf, bonafide),
@@ -50,13 +67,31 @@ def count_as_errors(bonafide: ArrayLike, attack: ArrayLike) -> tuple[Scores, Sco
 
 
 def apcer(attack: ArrayLike, threshold: float) -> float:
-    """The share of attacks that are not flagged. MACER for morphs, FMR for impostors."""
+    """The share of attacks that are not flagged. MACER for morphs, FMR for impostors.
+
+    Args:
+        attack: The attacks' scores, of shape (m,).
+        threshold: A score at or over it is flagged.
+
+    Example:
+        >>> apcer([0.4, 0.6, 0.8, 0.9], 0.5)
+        0.25
+    """
     attack = _checked(attack)
     return _passed(attack, threshold) / attack.size
 
 
 def bpcer(bonafide: ArrayLike, threshold: float) -> float:
-    """The share of bona fide samples that are flagged. BSCER for morphs, FNMR for mated pairs."""
+    """The share of bona fide samples that are flagged. BSCER for morphs, FNMR for mated pairs.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        threshold: A score at or over it is flagged.
+
+    Example:
+        >>> bpcer([0.1, 0.2, 0.3, 0.7], 0.5)
+        0.25
+    """
     bonafide = _checked(bonafide)
     return (bonafide.size - _passed(bonafide, threshold)) / bonafide.size
 
@@ -64,7 +99,14 @@ def bpcer(bonafide: ArrayLike, threshold: float) -> float:
 def threshold_at_apcer(attack: ArrayLike, target: float, *, like_bob: bool = False) -> float:
     """The highest threshold whose APCER does not exceed `target`.
 
-    `like_bob` gives the lowest threshold that misses the same attacks, as bob.measure does.
+    Args:
+        attack: The attacks' scores, of shape (m,).
+        target: A fraction, such as 0.05.
+        like_bob: Give the lowest threshold that misses the same attacks, as bob.measure does.
+
+    Example:
+        >>> threshold_at_apcer([0.4, 0.6, 0.8, 0.9], 0.25)
+        0.6
     """
     return thresholds_at_apcer(attack, [target], like_bob=like_bob)[target]
 
@@ -72,7 +114,17 @@ def threshold_at_apcer(attack: ArrayLike, target: float, *, like_bob: bool = Fal
 def thresholds_at_apcer(
     attack: ArrayLike, targets: Iterable[float], *, like_bob: bool = False
 ) -> dict[float, float]:
-    """`threshold_at_apcer` for several targets, at little more than the cost of one."""
+    """`threshold_at_apcer` for several targets, at little more than the cost of one.
+
+    Args:
+        attack: The attacks' scores, of shape (m,).
+        targets: Fractions, such as 0.01 and 0.05.
+        like_bob: Give the lowest threshold that misses the same attacks, as bob.measure does.
+
+    Example:
+        >>> thresholds_at_apcer([0.4, 0.6, 0.8, 0.9], [0, 0.25])
+        {0: 0.4, 0.25: 0.6}
+    """
     attack = _checked(attack)
     lowest, thresholds = attack.copy(), dict.fromkeys(targets, math.nan)
     for target in sorted(thresholds, reverse=True):
@@ -86,35 +138,91 @@ def thresholds_at_apcer(
 
 
 def threshold_at_bpcer(bonafide: ArrayLike, target: float) -> float:
-    """The lowest threshold whose BPCER does not exceed `target`."""
+    """The lowest threshold whose BPCER does not exceed `target`.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        target: A fraction, such as 0.05.
+
+    Example:
+        >>> threshold_at_bpcer([0.1, 0.2, 0.3, 0.7], 0.25)
+        0.30000000000000004
+    """
     bonafide = _checked(bonafide)
     rank = bonafide.size - 1 - _allowed_errors(bonafide.size, target)
     return math.nextafter(np.partition(bonafide, rank)[rank], math.inf)
 
 
 def bpcer_at_apcer(bonafide: ArrayLike, attack: ArrayLike, target: float) -> float:
-    """The lowest BPCER with APCER at or under `target`. BPCER10 is at 0.1, BPCER20 at 0.05."""
+    """The lowest BPCER with APCER at or under `target`. BPCER10 is at 0.1, BPCER20 at 0.05.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+        target: A fraction, such as 0.05.
+
+    Example:
+        >>> bpcer_at_apcer([0.1, 0.2, 0.3, 0.7], [0.4, 0.6, 0.8, 0.9], 0.25)
+        0.25
+    """
     return bpcer(bonafide, threshold_at_apcer(attack, target))
 
 
 def apcer_at_bpcer(bonafide: ArrayLike, attack: ArrayLike, target: float) -> float:
-    """The lowest APCER with BPCER at or under `target`."""
+    """The lowest APCER with BPCER at or under `target`.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+        target: A fraction, such as 0.05.
+
+    Example:
+        >>> apcer_at_bpcer([0.1, 0.2, 0.3, 0.7], [0.4, 0.6, 0.8, 0.9], 0)
+        0.5
+    """
     return apcer(attack, threshold_at_bpcer(bonafide, target))
 
 
 def supports(samples: int, target: float) -> bool:
-    """Whether so many samples could show, even without one error, that a rate is under `target`."""
+    """Whether so many samples could show, even without one error, that a rate is under `target`.
+
+    Args:
+        samples: The size of the class that the rate is measured on.
+        target: A fraction, such as 0.05.
+
+    Example:
+        >>> supports(299, 0.01)
+        False
+    """
     return round(samples * target, 9) >= RULE_OF_THREE
 
 
 def eer(bonafide: ArrayLike, attack: ArrayLike) -> float:
-    """The mean of APCER and BPCER where they are closest."""
+    """The mean of APCER and BPCER where they are closest.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+
+    Example:
+        >>> eer([0.1, 0.2, 0.3, 0.7], [0.4, 0.6, 0.8, 0.9])
+        0.25
+    """
     threshold = eer_threshold(bonafide, attack)
     return (apcer(attack, threshold) + bpcer(bonafide, threshold)) / 2
 
 
 def eer_threshold(bonafide: ArrayLike, attack: ArrayLike) -> float:
-    """The midpoint between scores where APCER and BPCER are closest; the lower of two such."""
+    """The midpoint between scores where APCER and BPCER are closest; the lower of two such.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+
+    Example:
+        >>> eer_threshold([0.1, 0.2, 0.3, 0.7], [0.4, 0.6, 0.8, 0.9])
+        0.5
+    """
     classes = bonafide, attack = _checked(bonafide), _checked(attack)
 
     def gap(bonafide_passed: Any, attacks_passed: Any) -> Any:
@@ -136,7 +244,16 @@ def eer_threshold(bonafide: ArrayLike, attack: ArrayLike) -> float:
 
 
 def min_hter_threshold(bonafide: ArrayLike, attack: ArrayLike) -> float:
-    """The midpoint between scores with the least APCER + BPCER; the lowest of several such."""
+    """The midpoint between scores with the least APCER + BPCER; the lowest of several such.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+
+    Example:
+        >>> min_hter_threshold([0.1, 0.2, 0.3, 0.7], [0.4, 0.6, 0.8, 0.9])
+        0.35
+    """
     bonafide, attack = ranked(bonafide), ranked(attack)
     highest = _distinct(_finite(scores)[-1:] for scores in (bonafide, attack))
     candidates = np.append(_finite(attack), _above(highest))
@@ -146,7 +263,16 @@ def min_hter_threshold(bonafide: ArrayLike, attack: ArrayLike) -> float:
 
 
 def auc(bonafide: ArrayLike, attack: ArrayLike) -> float:
-    """The chance that an attack scores higher than a bona fide sample; a tie counts half."""
+    """The chance that an attack scores higher than a bona fide sample; a tie counts half.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+
+    Example:
+        >>> auc([0.1, 0.2, 0.3, 0.7], [0.4, 0.6, 0.8, 0.9])
+        0.875
+    """
     bonafide, attack = ranked(bonafide), ranked(attack)
     below = int(bonafide.searchsorted(attack, "left").sum())
     not_above = int(bonafide.searchsorted(attack, "right").sum())
@@ -154,7 +280,17 @@ def auc(bonafide: ArrayLike, attack: ArrayLike) -> float:
 
 
 def error_curve(bonafide: ArrayLike, attack: ArrayLike, points: int | None = None) -> Curve:
-    """The DET and ROC curve at every score, or at about `points` that keep both tails sharp."""
+    """The DET and ROC curve at every score, or at about `points` that keep both tails sharp.
+
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        attack: The attacks' scores, of shape (m,).
+        points: About how many points to keep. By default, all.
+
+    Example:
+        >>> error_curve([0.1, 0.7], [0.4, 0.9]).apcer
+        array([0. , 0. , 0.5, 0.5, 1. ])
+    """
     bonafide, attack = ranked(bonafide), ranked(attack)
     kept = []
     for scores in map(_finite, (bonafide, attack)):
@@ -174,7 +310,14 @@ def worst_species_curve(
 ) -> Curve:
     """Like `error_curve`, with the highest APCER of any species at each threshold.
 
-    `species` has one array of scores for each: `worst_species_curve(bonafide, [prints, screens])`.
+    Args:
+        bonafide: The bona fide samples' scores, of shape (n,).
+        species: One array of attacks' scores for each species.
+        points: About how many points to keep. By default, all.
+
+    Example:
+        >>> worst_species_curve([0.1], [[0.4], [0.2, 0.9]]).apcer
+        array([0. , 0. , 0.5, 1. , 1. , 1. ])
     """
     bonafide, attacks = ranked(bonafide), list(map(ranked, species))
     each = points and max(points // len(attacks), MIN_CURVE_POINTS)
@@ -188,7 +331,13 @@ def worst_species_curve(
 def round_threshold(threshold: float, *rising: Scores) -> float:
     """`threshold` in four digits, or as many more as flag the same ones of the sorted scores.
 
-    `round_threshold(0.040999999999999995, np.array([0.04, 0.042]))` is 0.041.
+    Args:
+        threshold: A score at or over it is flagged.
+        *rising: Arrays of sorted scores.
+
+    Example:
+        >>> round_threshold(0.040999999999999995, ranked([0.04, 0.042]))
+        0.041
     """
     flagged_from = [scores.searchsorted(threshold) for scores in rising]
     for digits, way in product(range(4, 17), (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR)):

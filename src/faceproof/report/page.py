@@ -33,7 +33,7 @@ REPORT_MARK = re.compile(rb'<meta name="generator" content="faceproof |<footer>M
 
 def require_report_file(report: File) -> None:
     """Refuse, before any work is done, a report that could not or must not be written."""
-    path = OutputKind("a faceproof report", _is_report).require(report)
+    path = OutputKind("a faceproof report", _is_report).require(Path(report))
     if path.suffix.lower() not in (".html", ".htm", ""):
         raise InputError(
             f"a report is an HTML file, so {path} needs another name, such as {path.stem}.html. "

@@ -12,7 +12,7 @@ LISTED = 20
 SUBJECTS, DUPLICATES = "subjects across splits", "duplicates across splits"
 
 
-class Outcome(StrEnum):
+class LeakOutcome(StrEnum):
     LEAK = "leak"
     NONE_FOUND = "none found"
     NOT_CHECKED = "not checked"
@@ -20,7 +20,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class LeakCheck:
-    outcome: Outcome
+    outcome: LeakOutcome
     detail: str
 
 
@@ -50,7 +50,7 @@ class DatasetAudit:
     @property
     def leaks(self) -> list[str]:
         """The names of the checks that found a leak."""
-        return [name for name, check in self.checks.items() if check.outcome is Outcome.LEAK]
+        return [name for name, check in self.checks.items() if check.outcome is LeakOutcome.LEAK]
 
     def to_dict(self) -> dict[str, Any]:
         """What `audit dataset --json` prints."""
@@ -82,7 +82,9 @@ class DatasetAudit:
             _first("Duplicates across splits", ["Paths", "Splits"], self.duplicates_across_splits),
             Table("Unreadable pictures", ["Path", "Cause"], [*self.unreadable.items()][:LISTED]),
         ]
-        skipped = [n for n, check in self.checks.items() if check.outcome is Outcome.NOT_CHECKED]
+        skipped = [
+            n for n, check in self.checks.items() if check.outcome is LeakOutcome.NOT_CHECKED
+        ]
         warnings = [f"These checks could not run: {', '.join(skipped)}."] * bool(skipped)
         if self.unreadable:
             warnings.append(f"Unreadable pictures, which are left out: {len(self.unreadable):,}.")

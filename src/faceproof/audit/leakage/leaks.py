@@ -17,7 +17,7 @@ from faceproof.audit.leakage.leak_report import (
     DatasetAudit,
     LabelLeak,
     LeakCheck,
-    Outcome,
+    LeakOutcome,
 )
 from faceproof.audit.leakage.split_overlap import (
     SplitOverlap,
@@ -63,8 +63,8 @@ def audit_dataset(
         InputError: The manifest cannot be used, or no check could run.
 
     Example:
-        audit = faceproof.audit.dataset("manifest.csv")
-        print(audit.leaks, audit.checks["JPEG tables"].detail)
+        >>> audit = faceproof.audit.dataset("manifest.csv")
+        >>> print(audit.leaks, audit.checks["JPEG tables"].detail)
     """
     samples = read_manifest(manifest)
     if report:
@@ -96,7 +96,7 @@ def audit_dataset(
     named = {subject for row in in_splits for subject in subjects_of(row)}
     checks[SUBJECTS] = _split_check(subjects, len(named), "subjects")
     checks[DUPLICATES] = _split_check(duplicates, len(sketched), "pictures")
-    if all(check.outcome is Outcome.NOT_CHECKED for check in checks.values()):
+    if all(check.outcome is LeakOutcome.NOT_CHECKED for check in checks.values()):
         raise InputError(
             f"nothing was measured: no check could run on {manifest}. It needs enough readable "
             "pictures of both labels, or rows in two splits"
@@ -209,22 +209,22 @@ def _label_checks(
                 best[c.species] = min(best.get(c.species, found), found, key=lambda g: g.p_value)
         giveaways += best.values()
         if best:
-            checks[cue] = LeakCheck(Outcome.LEAK, f"gives away: {', '.join(best)}")
+            checks[cue] = LeakCheck(LeakOutcome.LEAK, f"gives away: {', '.join(best)}")
         elif not group:
-            checks[cue] = LeakCheck(Outcome.NOT_CHECKED, "it is not measurable in both classes")
+            checks[cue] = LeakCheck(LeakOutcome.NOT_CHECKED, "it is not measurable in both classes")
         elif any(c.rules for c in group) and all(
             corrected(LabelRule("", 0, 1), c) >= FALSE_ALARM_RATE for c in group if c.rules
         ):
-            checks[cue] = LeakCheck(Outcome.NOT_CHECKED, "too few samples or subjects to tell")
+            checks[cue] = LeakCheck(LeakOutcome.NOT_CHECKED, "too few samples or subjects to tell")
         else:
             pictures = max(c.pictures for c in group)
-            checks[cue] = LeakCheck(Outcome.NONE_FOUND, f"in {pictures:,} pictures")
+            checks[cue] = LeakCheck(LeakOutcome.NONE_FOUND, f"in {pictures:,} pictures")
     return checks, giveaways
 
 
 def _split_check(overlaps: Sequence[SplitOverlap], total: int, noun: str) -> LeakCheck:
     if not total:
-        return LeakCheck(Outcome.NOT_CHECKED, f"it needs {noun} in two splits")
+        return LeakCheck(LeakOutcome.NOT_CHECKED, f"it needs {noun} in two splits")
     if overlaps:
-        return LeakCheck(Outcome.LEAK, f"{len(overlaps):,} of {total:,} {noun}")
-    return LeakCheck(Outcome.NONE_FOUND, f"in {total:,} {noun}")
+        return LeakCheck(LeakOutcome.LEAK, f"{len(overlaps):,} of {total:,} {noun}")
+    return LeakCheck(LeakOutcome.NONE_FOUND, f"in {total:,} {noun}")

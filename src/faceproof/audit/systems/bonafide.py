@@ -89,10 +89,10 @@ def compare_bonafide(
     impostors, filled = np.empty(count * (count - 1) // 2), 0
     mated, pairs = [np.empty(0)], [np.empty((0, 2), np.int32)]
     labels = {c: np.array([of.get(n, "") for n in numbers]) for c, of in (groups or {}).items()}
-    within: defaultdict[tuple[str, str], list[Floats]] = defaultdict(list)
+    within: defaultdict[tuple[str, str], list[metrics.Scores]] = defaultdict(list)
     rows = min(MAX_BLOCK_ROWS, BLOCK_CELLS // max(count, 1))
 
-    def compare_block(start: int) -> Floats:
+    def compare_block(start: int) -> metrics.Scores:
         wanted = ~np.tri(min(rows, count - start), count - start, dtype=bool)
         result = system.matcher.compare(templates[start : start + rows], templates[start:], wanted)
         system.failures.update(result.failures)

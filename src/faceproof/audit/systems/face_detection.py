@@ -83,8 +83,8 @@ def audit_detection(
         InputError: An input cannot be used, or a detector ran on no picture.
 
     Example:
-        audit = faceproof.audit.detection("manifest.csv", detectors=["default", "mtcnn"])
-        print(audit.figures.results[0].scenarios[-1].print.found)
+        >>> audit = faceproof.audit.detection("manifest.csv", detectors=["default", "mtcnn"])
+        >>> print(audit.figures.results[0].scenarios[-1].print.found)
     """
     require_report(report)
     attacks = [sample for sample in read_manifest(manifest) if sample.is_attack]

@@ -35,7 +35,7 @@ from faceproof.audit.systems.matching_figures import (
 from faceproof.audit.systems.matching_rates import AttackComparisons, MatcherScores, PrintedAttack
 from faceproof.audit.systems.outcome import Audit, nothing_measured, require_report
 from faceproof.audit.systems.roles import named_cell
-from faceproof.audit.systems.thresholds import Thresholds, by_system, read_threshold
+from faceproof.audit.systems.thresholds import BySystem, by_system, read_threshold
 from faceproof.datasets.manifest import BONAFIDE, Sample, portable_path, read_manifest
 from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError
@@ -53,7 +53,7 @@ def audit_matching(
     matchers: OneOrMany[str] = "dlib",
     references: OneOrMany[File] = (),
     fmr: OneOrMany[float | str] | None = None,
-    thresholds: Thresholds = None,
+    thresholds: BySystem = None,
     by: OneOrMany[str] = (),
     check: bool = True,
     profile: ProfileSource = None,
@@ -87,8 +87,8 @@ def audit_matching(
         InputError: An input cannot be used, or nothing was measured for one of the matchers.
 
     Example:
-        audit = faceproof.audit.matching("lab.csv", matchers="scores:vendor.csv", thresholds=0.49)
-        print(audit.figures.results[0].points[0].attacks[0].iapmr)
+        >>> audit = faceproof.audit.matching("lab.csv", matchers="scores:own.csv", thresholds=0.49)
+        >>> print(audit.figures.results[0].points[0].attacks[0].iapmr)
     """
     require_report(report)
     references, by = as_list(references), as_list(by)

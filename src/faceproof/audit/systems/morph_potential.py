@@ -31,7 +31,7 @@ from faceproof.audit.systems.morph_rates import MorphScores, attack_potential
 from faceproof.audit.systems.morph_score_files import read_morph_scores
 from faceproof.audit.systems.outcome import Audit, nothing_measured, require_report
 from faceproof.audit.systems.thresholds import (
-    Thresholds,
+    BySystem,
     by_system,
     read_threshold,
     require_fitting_threshold,
@@ -48,8 +48,6 @@ from faceproof.tables.cells import column_key
 ALL = "all"
 DEFAULT_FMR = 0.001
 CONTRIBUTOR_COLUMN = re.compile(r"subject\d*")
-
-Rates = Mapping[str, float | str] | float | str | None
 
 
 @dataclass(frozen=True)
@@ -71,8 +69,8 @@ def audit_morphs(
     references: OneOrMany[File] = (),
     attempts: str | None = None,
     fmr: float | str | None = None,
-    thresholds: Thresholds = None,
-    fnmr: Rates = None,
+    thresholds: BySystem = None,
+    fnmr: BySystem = None,
     timeout: float = DEFAULT_TIMEOUT,
     save_embeddings: File | None = None,
     report: File | None = None,
@@ -101,8 +99,8 @@ def audit_morphs(
         InputError: An input cannot be used, or nothing was measured for one of the systems.
 
     Example:
-        audit = faceproof.audit.morphs("morphs/manifest.csv", attempts="*_08.jpg")
-        print(audit.figures.systems[0].rates[0].mmpmr, audit.figures.map)
+        >>> audit = faceproof.audit.morphs("morphs/manifest.csv", attempts="*_08.jpg")
+        >>> print(audit.figures.systems[0].rates[0].mmpmr, audit.figures.map)
     """
     require_report(report)
     if (manifest is None) == (scores is None):
@@ -148,7 +146,7 @@ def audit_morphs(
     return Audit.of(figures, page, report)
 
 
-def _read_folder(folder: Path, fnmr: Rates) -> _Scored:
+def _read_folder(folder: Path, fnmr: BySystem) -> _Scored:
     systems = read_morph_scores(folder)
     names = [system.name for system in systems]
     for system in systems:
@@ -251,8 +249,8 @@ def _score(
     else:
         threshold = bonafide.threshold(fmr)
     require_fitting_threshold(system.name, units, threshold, bonafide, scores.similarities)
-    rates = {"fmr": bonafide.fmr(threshold), "fnmr": bonafide.fnmr(threshold)}
-    return replace(scores, threshold=threshold, **rates)
+    rates = bonafide.fmr(threshold), bonafide.fnmr(threshold)
+    return MorphScores(system.name, attempts, threshold, units, *rates)
 
 
 def _require_scores(system: MorphScores, failures: Mapping[str, int] | None = None) -> None:
@@ -262,7 +260,7 @@ def _require_scores(system: MorphScores, failures: Mapping[str, int] | None = No
         )
 
 
-def _measure(scored: _Scored, fnmr: Rates) -> MorphFigures:
+def _measure(scored: _Scored, fnmr: BySystem) -> MorphFigures:
     given = by_system("--fnmr", fnmr, [system.name for system in scored.systems])
     systems = [
         replace(system, fnmr=parse_rate(given[system.name])) if system.name in given else system

@@ -15,10 +15,10 @@ from faceproof.faces.matching.base import Matcher
 from faceproof.report import plain_percent
 from faceproof.types import Floats
 
-Value = TypeVar("Value")
+Values = TypeVar("Values", float, Floats)
 ScoreKind = Literal["similarity", "distance"]
-# By system's name, or one number where there is one system.
-Thresholds = Mapping[str, float | str] | float | str | None
+# An option's values by system's name, or the one value where there is one system.
+BySystem = Mapping[str, float | str] | float | str | None
 
 DISTANCE_PREFIX = "distance:"
 # Scores point the wrong way if so many non-mated pairs beat the median mated pair.
@@ -35,9 +35,9 @@ class ScoreUnits:
     kind: ScoreKind = "similarity"
     origin: int = 0
 
-    def convert(self, values: Value) -> Value:
+    def convert(self, values: Values) -> Values:
         """Similarities to these units, or back."""
-        return self.origin - values if self.kind == "distance" else values  # type: ignore[operator, return-value]
+        return self.origin - values if self.kind == "distance" else values
 
     def threshold(self, similarity: float) -> float:
         # 1 - (1 - x) need not be x.
@@ -50,9 +50,7 @@ def match_rule(kind: ScoreKind, threshold: float | None) -> str | None:
     return None if threshold is None else f"{kind} {side} {threshold:.7g}"
 
 
-def by_system(
-    option: str, given: Mapping[str, Value] | Value | None, names: Sequence[str]
-) -> Mapping[str, Value]:
+def by_system(option: str, given: BySystem, names: Sequence[str]) -> Mapping[str, float | str]:
     """An option's value for each system that has one."""
     if given is None:
         return {}
@@ -100,7 +98,7 @@ def read_threshold(
 
 def require_similarities(name: str, bonafide: BonaFideScores) -> None:
     """Refuse scores that are lower for one person than for two."""
-    if bonafide.mated.size and (bonafide.fmr(np.median(bonafide.mated)) or 0) > REVERSED_FMR:
+    if bonafide.mated.size and (bonafide.fmr(float(np.median(bonafide.mated))) or 0) > REVERSED_FMR:
         raise nothing_measured(
             f"{name} finds different people more alike than photos of one person, so its scores "
             "point the wrong way. Name a file's column `score` for similarities and `distance` "
