@@ -19,7 +19,7 @@ from faceproof.media.frames import OverLimitError
 from faceproof.media.images import write_image
 from faceproof.media.readers import Media, open_media
 from faceproof.media.sources import ImageSource, path_of
-from faceproof.pipeline.clips import clip_fault, read_reference
+from faceproof.pipeline.clips import clip_fault, most_frontal, read_reference
 from faceproof.pipeline.examining import InputOptions, Source, read_scenes
 from faceproof.pipeline.judging import Stage, assess_scene
 from faceproof.types import Assessment, Capture, Check, Code, Family, Intrinsics, Kind, Verdict
@@ -73,11 +73,11 @@ def check(
 
 
 class Examined(NamedTuple):
-    """An assessment with the scene that decided it, and a clip's other frames that show a face."""
+    """An assessment and the scene that decided it. `portrait` is a clip's best cleared frame."""
 
     assessment: Assessment
     scene: Scene | None = None
-    frames: tuple[Scene, ...] = ()
+    portrait: Scene | None = None
 
     def annotate(self, folder: Path) -> None:
         """Write a picture of the evidence. The verdict stands even if that fails."""
@@ -213,14 +213,16 @@ class Checker:
             shown or frames,
             lambda frame: verdicts.urgency(frame.assessment),
             lambda frame: pooling.is_judged(frame.assessment),
-        )._replace(frames=tuple(frame.scene for frame in shown if frame.scene))
+        )
         if fault and pooled.assessment.verdict is not Verdict.ATTACK:
             raise fault
         if pooled.assessment.verdict is Verdict.CLEAR:
             if dissent := pooling.dissent([frame.assessment for frame in shown]):
                 pooled = _held_up(pooled, Code.FRAMES_DISAGREE, dissent)
-            elif doubt := clip_fault(pooled.frames):
+            elif doubt := clip_fault([frame.scene for frame in shown if frame.scene]):
                 pooled = _held_up(pooled, doubt.code, doubt.reason)
+        cleared = [f.scene for f in shown if f.scene and f.assessment.verdict is Verdict.CLEAR]
+        pooled = pooled._replace(portrait=most_frontal(cleared) if cleared else None)
         return _noted(pooled, f"{len(shown)} of {len(frames)} sampled frames show a face")
 
 

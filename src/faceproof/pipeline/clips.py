@@ -1,6 +1,8 @@
 """What only a whole clip shows: whether its face moves as a face does, and stays one person's."""
 
+import math
 from collections.abc import Sequence
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -19,17 +21,18 @@ from faceproof.pipeline.examining import (
     frame_scene,
     read_scenes,
 )
-from faceproof.types import Check, Code, Kind, Pixels, Verdict
+from faceproof.types import Check, Code, Floats, Kind, Pixels, Verdict
 
 STILL = "the clip shows one photo, held or moved about; retake while blinking and turning the head"
 PERSON_CHANGED = "the person changes during the clip; retake with one person in view throughout"
 
 MOTION_CROP_PX = 128
 MOTION_CROP_FACE_SIZES = 1.3
-# The share of the face, such as its eyelids, that must move on its own, and by how much.
-MOVING_SHARE = 0.02
+TRACKED_CORNERS, MIN_TRACKED_CORNERS = 30, 8
+# In this share of the frames, this share of the corners must leave the face's plane by so much.
+MOVING_FRAMES_SHARE = 0.2
+MOVING_CORNERS_SHARE = 0.15
 MIN_OWN_MOTION_PX = 0.8
-MIN_MOVING_FRAMES = 2
 
 
 def clip_fault(scenes: Sequence[Scene]) -> Check | None:
@@ -79,37 +82,54 @@ def largest_change(scenes: Sequence[Scene]) -> float:
 
 
 def moves_on_its_own(scenes: Sequence[Scene]) -> bool:
+    """Whether the main face blinks, speaks or turns, as no flat picture can."""
     anchor = most_frontal(scenes)
-    moving = 0
-    for scene in scenes:
-        moving += scene is not anchor and own_motion(anchor, scene) >= MIN_OWN_MOTION_PX
-        if moving >= min(MIN_MOVING_FRAMES, max(len(scenes) - 1, 1)):
-            return True
-    return False
+    grey = _face_grey(anchor)
+    outline = MOTION_CROP_PX * _motion_region(anchor).from_picture(anchor.faces[0].mesh[:, :2])
+    face = cv2.fillConvexPoly(np.zeros_like(grey), cv2.convexHull(outline.astype(np.int32)), 1)
+    inside = cv2.erode(face, np.ones((9, 9)))
+    corners = cv2.goodFeaturesToTrack(grey, TRACKED_CORNERS, 0.02, 5, mask=inside, blockSize=7)
+    if corners is None or len(corners) < MIN_TRACKED_CORNERS:
+        return False
+    before = _local_contrast(grey)
+    motions = (
+        _off_plane_motion(before, _local_contrast(_face_grey(scene)), corners)
+        for scene in scenes
+        if scene is not anchor
+    )
+    needed = max(math.ceil(MOVING_FRAMES_SHARE * (len(scenes) - 1)), 1)
+    moving = (motion for motion in motions if motion >= MIN_OWN_MOTION_PX)
+    return len(list(islice(moving, needed))) == needed
 
 
-def own_motion(first: Scene, second: Scene) -> float:
-    """How far parts of the face move that no motion of a flat picture explains, in crop pixels."""
-    before, after = (_detail(scene) for scene in (first, second))
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    flow.setFinestScale(0)
-    region = _motion_region(first)
-    points = MOTION_CROP_PX * region.from_picture(first.faces[0].mesh[:, :2])
-    outline = cv2.convexHull(points.astype(np.int32))
-    rows, columns = np.nonzero(cv2.fillConvexPoly(np.zeros_like(before), outline, 1))
-    start = np.column_stack([columns, rows]).astype(np.float32)
-    end = start + flow.calc(before, after, None)[rows, columns]
-    plane, _ = cv2.findHomography(start[::8], end[::8])
-    if plane is None:
-        return 0.0
-    residual = np.linalg.norm(cv2.perspectiveTransform(start[None], plane)[0] - end, axis=1)
-    return float(np.quantile(residual, 1 - MOVING_SHARE))
+def _off_plane_motion(before: Pixels, after: Pixels, corners: Floats) -> float:
+    """How far `corners` move in ways that no homography explains, in pixels."""
+    # Tracking is only exact between pictures that are nearly aligned, so it is done twice.
+    for levels in (2, 1):
+        moved = cv2.calcOpticalFlowPyrLK(
+            before, after, corners, None, winSize=(15, 15), maxLevel=levels
+        )[0]
+        plane = cv2.findHomography(corners, moved, cv2.LMEDS)[0]
+        if plane is None:
+            return 0.0
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        after = cv2.warpPerspective(after, plane, after.shape, flags=flags)
+    misfit = np.linalg.norm(cv2.perspectiveTransform(corners, plane) - moved, axis=2)
+    return float(np.quantile(misfit, 1 - MOVING_CORNERS_SHARE))
 
 
 def _motion_region(scene: Scene) -> Region:
     return Region.around(scene.faces[0], MOTION_CROP_FACE_SIZES, level=True)
 
 
-def _detail(scene: Scene) -> Pixels:
+def _face_grey(scene: Scene) -> Pixels:
     pixels = crop(scene.capture.rgb, _motion_region(scene), MOTION_CROP_PX)
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    return cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (0, 0), 1.5)
+
+
+def _local_contrast(grey: Pixels) -> Pixels:
+    """Light that flickers or sweeps over a photo must not read as motion."""
+    level = np.log(grey + np.float32(16))
+    detail = level - cv2.GaussianBlur(level, (0, 0), 5)
+    detail /= np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 8)) + 0.01
+    return (128 + 40 * detail).clip(0, 255).astype(np.uint8)

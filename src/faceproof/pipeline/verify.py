@@ -11,7 +11,6 @@ from faceproof.faces.scene import Scene
 from faceproof.media.depth import DepthNear, DepthUnit
 from faceproof.media.sources import ImageSource
 from faceproof.pipeline.check import Checker, Detectors, Examined
-from faceproof.pipeline.clips import most_frontal
 from faceproof.pipeline.examining import InputOptions, Source
 from faceproof.types import Capture, Code, Intrinsics, Kind, Match, Verdict, Verification
 
@@ -74,7 +73,7 @@ def _examine_both(
         raise InputError("the capture's kind must be selfie or live")
     holder = checker.examine(capture, replace(options, is_capture=True))
     # The very picture that was checked for liveness is the one compared.
-    reference = most_frontal(holder.frames) if holder.frames else holder.scene
+    reference = holder.portrait or holder.scene
     against = InputOptions(Kind.DOCUMENT, reference=reference, limits=options.limits)
     return checker.examine(document, against), holder
 
