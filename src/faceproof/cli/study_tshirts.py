@@ -23,6 +23,10 @@ def tshirts(
     recipe: Annotated[
         list[str] | None, typer.Option(help="Replaces its method's packaged recipe. Repeatable.")
     ] = None,
+    detector: Annotated[
+        list[str] | None,
+        typer.Option(help="A model folder, python:FILE or onnx:FILE,... to test too. Repeatable."),
+    ] = None,
     paper_normalisation: Annotated[
         bool,
         typer.Option(
@@ -39,6 +43,7 @@ def tshirts(
         small=small,
         train_set=train,
         recipes=recipe or (),
+        detectors=detector or (),
         paper_normalisation=paper_normalisation,
         title=title,
         workers=workers,

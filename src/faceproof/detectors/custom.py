@@ -35,7 +35,8 @@ CUSTOM_FORMS = ("python:FILE.py", "onnx:FILE.onnx,crop=...,mean=...,std=...")
 SEVERAL_FACES_CROP = 1.7
 LOADED_DETECTORS = 16
 
-_Channels = BeforeValidator(lambda text: np.resize(text.split("/"), 3).tolist())
+# One number for all channels, or three with slashes between them.
+_Channels = BeforeValidator(lambda text: text.split("/") if "/" in text else [text] * 3)
 
 
 class CustomSettings(BaseModel):
@@ -53,8 +54,8 @@ class OnnxSettings(CustomSettings):
     """The network gets (pixels from 0 to 255 - `mean`) / `std`."""
 
     crop: PositiveFloat
-    mean: Annotated[list[FiniteFloat], _Channels]
-    std: Annotated[list[PositiveFloat], _Channels]
+    mean: Annotated[tuple[FiniteFloat, FiniteFloat, FiniteFloat], _Channels]
+    std: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], _Channels]
     order: Literal["rgb", "bgr"] = "rgb"
     attack_class: int | None = Field(None, ge=0)
 

@@ -14,6 +14,7 @@ from faceproof.errors import InputError, ModelError
 from faceproof.files import replacing
 from faceproof.jobs import WORKER_DIED, ordered_map
 from faceproof.jobs.journal import journalled
+from faceproof.media.sources import path_of
 from faceproof.pipeline.check import Checker, Detectors
 from faceproof.pipeline.examining import InputOptions, describe
 from faceproof.pipeline.inputs import Paths, folder_fault, list_inputs
@@ -110,7 +111,9 @@ class CheckJob:
         return replace(checker, profile_name=self.profile_name)
 
     def failed(self, path: str, reason: str, code: Code) -> Assessment:
-        return replace(self.checker().failure(self.options.kind_of(), reason, code), path=path)
+        return replace(
+            self.checker().failure(self.options.kind_of(), reason, code), path=path_of(path)
+        )
 
     def crashed(self, path: str) -> Assessment:
         return self.failed(path, WORKER_DIED, Code.FAILED)

@@ -15,10 +15,12 @@ from faceproof.arguments import File
 from faceproof.datasets.layouts import relative
 from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.datasets.scores import read_scores
+from faceproof.detectors.custom import CustomDetector
 from faceproof.detectors.registry import DetectorName, load_detector
 from faceproof.errors import InputError
 from faceproof.jobs.journal import claim_folder
 from faceproof.models.folder import CARD_NAME
+from faceproof.pipeline.jobs import for_workers, resume_key
 from faceproof.pipeline.score import score
 from faceproof.report import Report
 from faceproof.studies.smdd_page import TRAINED_ON, study_page
@@ -58,7 +60,7 @@ def study_morphs(
         train_sets: Manifests to train on. Their `test` rows are test sets too.
         test_sets: Manifests to test on: their `test` rows, or all rows if they have no splits.
         recipes: Names or files of recipes; by default the paper's three.
-        detectors: Names or model folders to test as they are.
+        detectors: Names, model folders or your own detectors, to test as they are.
         epochs: The most epochs of each training run.
         max_minutes: The most minutes of each training run.
         title: The report's heading.
@@ -79,13 +81,9 @@ def study_morphs(
         read_recipe(recipe).with_optimisation(epochs=epochs, max_minutes=max_minutes)
         for recipe in recipes or PAPERS_RECIPES
     ]
-    models: dict[str, DetectorName] = {
-        _label(Path(name).resolve().name): name for name in detectors
-    }
+    models = {_detector_label(name): name for name in for_workers(detectors)}
     if len(models) < len(detectors) or len({_label(r.name) for r in chosen}) < len(chosen):
         raise InputError("two detectors or two recipes have the same name")
-    for name in detectors:
-        load_detector(str(name))
     lists = [_test_list(output / "scores" / name, rows) for name, rows in tests.items()]
 
     for set_name, manifest in training.items():
@@ -102,7 +100,8 @@ def study_morphs(
             scores = test_list.with_suffix("") / f"{cell}.csv"
             if (
                 not scores.exists()
-                or read_scores(scores)[0].model != load_detector(str(model)).model
+                or resume_key([model])
+                or read_scores(scores)[0].model != load_detector(model).model
             ):
                 log.info("Scoring %s on %s", cell, test_list.stem)
                 score(test_list, scores, detectors=[model], workers=workers)
@@ -139,6 +138,14 @@ def _by_name(manifests: Sequence[Path]) -> dict[str, Path]:
         if named.setdefault(name, path) != path:
             raise InputError(f"{named[name]} and {path} would both be called {name}: rename one")
     return named
+
+
+def _detector_label(name: DetectorName) -> str:
+    """A folder goes by its own name, as two may hold models of one recipe."""
+    detector = load_detector(name)
+    if isinstance(detector, CustomDetector) or not isinstance(name, str | Path):
+        return _label(detector.name)
+    return _label(Path(name).resolve().name)
 
 
 def _label(name: str) -> str:

@@ -15,7 +15,7 @@ from faceproof.datasets.manifest import FILE_COLUMNS, Sample, read_manifest, wri
 from faceproof.datasets.provenance import sources_of_samples
 from faceproof.datasets.scores import read_scores
 from faceproof.detectors.papers.tfpa_inputs import MILLIMETRES, depth_unit
-from faceproof.detectors.registry import load_detector
+from faceproof.detectors.registry import DetectorName, load_detector
 from faceproof.errors import InputError
 from faceproof.jobs.journal import claim_folder
 from faceproof.models.folder import CARD_NAME
@@ -43,6 +43,7 @@ def study_tshirts(
     small: bool = False,
     train_set: File | None = None,
     recipes: Sequence[File] = (),
+    detectors: Sequence[DetectorName] = (),
     paper_normalisation: bool = False,
     title: str | None = None,
     workers: int | None = None,
@@ -58,6 +59,7 @@ def study_tshirts(
         small: Train a small CMFL and, if `manifest` is None, simulate a small set in `output`.
         train_set: A manifest, such as HQ-WMCA's, that supplies the training rows instead.
         recipes: Recipe files, each of which replaces the packaged one of its method.
+        detectors: Names, model folders or your own detectors, to test beside `presentation`.
         paper_normalisation: Add the fusion as the paper scales it: on the test rows.
         title: The report's heading.
         workers: Processes that crop and score; by default one a core.
@@ -67,6 +69,9 @@ def study_tshirts(
     """
     output = Path(output)
     chosen = _recipes(recipes, small)
+    named = [load_detector(name).name for name in dict.fromkeys(["presentation", *detectors])]
+    if len(set(named)) < len(named):
+        raise InputError("two detectors have the same name")
     if manifest is None:
         if not small:
             raise InputError("give a manifest, or --small to simulate a set")
@@ -93,15 +98,15 @@ def study_tshirts(
     with_depth = _write_list(scores / "test.csv", tested)
     without_depth = _write_list(scores / "test-colour.csv", tested, without=["depth"])
     # One pass serves the three methods that share a backbone.
-    jobs: dict[str, tuple[Path, list[File]]] = {
+    jobs: dict[str, tuple[Path, list[DetectorName]]] = {
         PAPERS_SCORES: (with_depth, ["depth-variance", *models.values()]),
         COLOUR_SCORES: (without_depth, [models["cmfl"]]),
-        DEFAULT_SCORES: (with_depth, ["presentation"]),
+        DEFAULT_SCORES: (with_depth, ["presentation", *detectors]),
     }
-    for name, (test_list, detectors) in jobs.items():
-        if name == DEFAULT_SCORES or not _holds(scores / name, detectors):
+    for name, (test_list, methods) in jobs.items():
+        if name == DEFAULT_SCORES or not _holds(scores / name, methods):
             log.info("Scoring %d samples into %s", len(tested), name)
-            score(test_list, scores / name, detectors=detectors, workers=workers)
+            score(test_list, scores / name, detectors=methods, workers=workers)
 
     page = study_page(scores, tshirts, training, paper_normalisation)
     page = replace(page, title=title or page.title)
@@ -200,7 +205,7 @@ def _recipes(sources: Sequence[File], small: bool) -> dict[str, Recipe]:
     }
 
 
-def _holds(scores: Path, detectors: Sequence[File]) -> bool:
+def _holds(scores: Path, detectors: Sequence[DetectorName]) -> bool:
     models = {load_detector(name).model for name in detectors}
     return scores.exists() and {rows.model for rows in read_scores(scores)} == models
 

@@ -37,6 +37,11 @@ def study_page(
     files = {name for name, _ in METHODS.values()}
     read = {(name, rows.detector): rows for name in files for rows in read_scores(scores / name)}
     results = {method: read[source] for method, source in METHODS.items() if source in read}
+    results |= {
+        f"{detector} (yours)": rows
+        for (file, detector), rows in read.items()
+        if file == DEFAULT_SCORES and detector != DEFAULT
+    }
     if paper_normalisation:
         fused = fused_as_in_the_paper(results["DV"].scores, results["AD"].scores)
         results[PAPERS_FUSION] = replace(results["DV"], scores=fused)
@@ -72,7 +77,10 @@ def study_page(
             "Every species", [Table("D-EER by species", ["Method", *species], by_species)]
         ),
     ]
-    best = min((method for method in errors if method != DEFAULT), key=errors.__getitem__)
+    best = min(
+        (m for m in errors if m in (*METHODS, PAPERS_FUSION) and m != DEFAULT),
+        key=errors.__getitem__,
+    )
     finding = (
         f"On T-shirts that no method was trained on, the best of the paper's methods is {best}, "
         f"with a D-EER of {errors[best]:.1%}. `{DEFAULT}` has {errors[DEFAULT]:.1%}."
