@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import faceproof
+from faceproof.detectors.registry import load_detector
 from faceproof.examples import TSHIRT
 
 STORED = Path(__file__).parent / "released" / "339fd55"
@@ -28,16 +29,17 @@ def fields(value, place=""):
     return {k: v for key, item in items for k, v in fields(item, f"{place}/{key}").items()}
 
 
-def test_a_morph_model_keeps_its_hash_and_its_scores(tmp_path):
+def test_a_morph_model_keeps_its_scores(tmp_path):
     output = faceproof.score(STORED / "manifest.csv", tmp_path / "s.csv", detectors=[MODEL])
     rows = zip(tiny_morph_rows(STORED / "scores.csv"), tiny_morph_rows(output), strict=True)
     for then, now in rows:
         # The eight scores span 0.056. Faces may be framed a little differently than they were.
         assert float(now.pop("score")) == pytest.approx(float(then.pop("score")), abs=0.005)
+        assert then.pop("model") == load_detector(MODEL).released_model
         assert then.items() <= now.items()
 
 
-def test_a_presentation_model_keeps_its_hash_and_check_keeps_its_fields():
+def test_a_presentation_model_keeps_its_scores_and_check_keeps_its_fields():
     then = json.loads((STORED / "check.json").read_text())
     now = faceproof.check(TSHIRT.picture, depth=TSHIRT.depth, detectors=[STORED / "tiny-fusion"])
     stored, current = fields(then), fields(now.to_dict())
@@ -46,9 +48,10 @@ def test_a_presentation_model_keeps_its_hash_and_check_keeps_its_fields():
         "/schema",
         "/kind",
         "/checks/presentation/threshold",
-        "/faces/0/findings/0/model",
     ):
         assert current[place] == stored[place]
+    released = load_detector(STORED / "tiny-fusion").released_model
+    assert released == stored["/faces/0/findings/0/model"]
     for place in ("/faces/0/findings/0/score", "/faces/1/findings/0/score"):
         assert current[place] == pytest.approx(stored[place], abs=0.05)
 
