@@ -5,7 +5,6 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from tests.test_released_files import MODEL, STORED
 
 import faceproof
 from faceproof.decision.profile import Profile
@@ -13,6 +12,7 @@ from faceproof.detectors.registry import load_detector
 from faceproof.examples import CLEAN, MORPH
 from faceproof.media.images import read_image
 from faceproof.models.folder import SHIPPED_MODELS
+from tests.test_released_files import MODEL, STORED
 
 FAULTS = {
     "clear": ["honest.jpg"],
