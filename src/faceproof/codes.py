@@ -54,3 +54,9 @@ class Code(StrEnum):
     UNREADABLE = "unreadable"
     TOO_LARGE = "too_large"
     FAILED = "failed"
+
+    # With `error`, from the HTTP service only.
+    BAD_REQUEST = "bad_request"
+    ACCESS_DENIED = "access_denied"
+    SLOW_UPLOAD = "slow_upload"
+    BUSY = "busy"

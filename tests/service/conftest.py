@@ -5,16 +5,16 @@ import pytest
 from faceproof.examples import CLEAN
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def client(tmp_path_factory):
     from .serving import running
 
-    options = "--queue=1", "--max-megabytes=4", "--max-megapixels=2"
+    options = "--queue=1", "--max-megabytes=8", "--max-megapixels=2"
     with running(tmp_path_factory.mktemp("open"), *options) as client:
         yield client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def keyed(tmp_path_factory):
     """With a key, and a profile under which every document photo is a morph."""
     from faceproof.detectors.registry import load_detector
@@ -26,13 +26,29 @@ def keyed(tmp_path_factory):
     morph = load_detector("morph")
     (folder / "profile.toml").write_text(
         f'[[thresholds]]\ndetector = "{morph.name}"\nmodel = "{morph.model}"\n'
-        'mode = "colour"\nthreshold = -1.0\n'
+        'mode = "colour"\nthreshold = 0.0001\n'
     )
     options = f"--api-key-file={folder / 'key'}", f"--profile={folder / 'profile.toml'}"
     with running(folder, *options) as client:
         yield client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def photo():
     return CLEAN.picture.read_bytes()
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def browser(request, tmp_path_factory):
+    from .browsing import launched
+
+    with launched(request.param, tmp_path_factory.mktemp("browser")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def tab(browser, client):
+    from .browsing import visiting
+
+    with visiting(browser, client) as tab:
+        yield tab

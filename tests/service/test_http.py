@@ -1,5 +1,6 @@
 """What the service answers, refuses and survives."""
 
+import io
 import os
 import re
 import socket
@@ -7,17 +8,21 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
+import av
+import jsonschema
 import numpy as np
 import pytest
 from PIL import Image
 
 import faceproof
 from faceproof.errors import InputError
-from faceproof.examples import MORPH, TSHIRT
+from faceproof.examples import CLEAN, MORPH, TSHIRT
 from faceproof.service.access import KEY_VARIABLE, read_api_key, require_local
 from faceproof.service.messages import Refusal
 from faceproof.types import Intrinsics
+from tests.media.making import dg2, form, record_39794
 
 from .serving import KEY, as_json, encoded, is_running, needs_matcher, running, wait_for
 
@@ -29,7 +34,36 @@ PART = b'--b\r\nContent-Disposition: form-data; name="%s"; filename="a"\r\n\r\n'
 
 def refused(response, status, cause):
     body = response.json()
+    assert body["code"] not in ("ok", None) and body["version"] == faceproof.__version__
     return (response.status_code, body["verdict"]) == (status, "error") and cause in body["reason"]
+
+
+def is_described(client, response):
+    """Whether the reply fits the OpenAPI description, and has no field that is not in it."""
+    operation = client.get("/openapi.json").json()["paths"][response.url.path]["post"]
+    reply = operation["responses"]["200" if response.is_success else "4XX"]
+    schema = reply["content"]["application/json"]["schema"]
+    jsonschema.validate(response.json(), closed(schema) if response.is_success else schema)
+    return True
+
+
+def closed(schema):
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: closed(value) for key, value in schema.items()}
+    return inner | {"additionalProperties": False} if "properties" in schema else inner
+
+
+def clip(container, codec, frames=6, size=(320, 320), **options):
+    """Written to a stream that cannot seek, as a browser's recorder writes it."""
+    file = io.BytesIO()
+    picture = Image.open(CLEAN.picture).resize(size)
+    with av.open(SimpleNamespace(write=file.write), "w", container, options=options) as output:
+        stream = output.add_stream(codec, 30, width=size[0], height=size[1], bit_rate=2_000_000)
+        for _ in range(frames):
+            output.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        output.mux(stream.encode())
+    return file.getvalue()
 
 
 @contextmanager
@@ -63,6 +97,7 @@ def test_the_answer_is_the_json_of_check(client, photo):
         expected = faceproof.check(**files, **fields)
         assert response.json() == as_json(expected)
         assert response.status_code == (422 if expected.verdict == "error" else 200)
+        assert is_described(client, response)
         verdicts.add(expected.verdict)
     assert verdicts == {"clear", "attack", "inconclusive", "error"}
     assert 'faceproof_requests_total{status="200",verdict="clear"}' in client.get("/metrics").text
@@ -75,7 +110,55 @@ def test_a_reference_reaches_the_check(client, photo, face_files):
     assert answer == as_json(faceproof.check(**files)) and answer["verdict"] != "clear"
 
 
-def test_depth_near_and_intrinsics_reach_the_check(client):
+@needs_matcher
+def test_verify_answers_as_the_function_does(client, photo, face_files):
+    codes = []
+    for files in [
+        {"document": photo, "capture": photo},
+        {"document": photo, "capture": face_files[1].read_bytes()},
+        {
+            "document": photo,
+            "capture": TSHIRT.picture.read_bytes(),
+            "depth": TSHIRT.depth.read_bytes(),
+        },
+        {"document": photo, "capture": b"text"},
+    ]:
+        response = client.post("/v1/verify", files=files)
+        assert response.json() == as_json(faceproof.verify(**files))
+        assert is_described(client, response)
+        codes.append((response.status_code, response.json()["match"]["same_person"]))
+    assert codes == [(200, True), (200, False), (200, None), (422, None)]
+    assert refused(
+        client.post("/v1/verify", files={"document": photo}), 422, "`capture` is missing"
+    )
+
+
+@needs_matcher
+def test_short_clips_are_selfies_and_references(client, photo):
+    for content in (clip("webm", "libvpx"), clip("mp4", "libx264", movflags="empty_moov")):
+        answer = client.post("/v1/check", files={"image": content}).json()
+        assert answer["kind"] == "selfie" and answer["faces"] and answer["verdict"] != "clear"
+        answer = client.post("/v1/check", files={"image": photo, "reference": content}).json()
+        assert answer["match"]["same_person"]
+    for content, limit in [
+        (clip("matroska", "mpeg4", frames=901, size=(16, 16)), "900 frames"),
+        (clip("matroska", "mpeg4", frames=1, size=(1920, 1080)), "2,000,000 pixels"),
+    ]:
+        for name in ("image", "reference"):
+            response = client.post("/v1/check", files={"image": photo, name: content})
+            assert refused(response, 413, limit)
+
+
+def test_a_pdf_and_a_chip_are_judged_by_their_photo_within_the_limits(client):
+    morph, large = MORPH.picture.read_bytes(), encoded(Image.new("RGB", (2000, 1001)), "JPEG")
+    expected = as_json(faceproof.check(morph))["checks"]["morph"]
+    for wrap in (form, lambda picture: dg2(record_39794(picture))):
+        answer = client.post("/v1/check", files={"image": wrap(morph)}).json()
+        assert (answer["code"], answer["checks"]["morph"]["score"]) == ("morph", expected["score"])
+        assert refused(client.post("/v1/check", files={"image": wrap(large)}), 413, "pixels")
+
+
+def test_depth_near_unit_and_intrinsics_reach_the_check(client):
     millimetres = np.asarray(Image.open(TSHIRT.depth), float)
     grey = np.uint8((millimetres - millimetres[millimetres > 0].min() + 1).clip(0, 255))
     files = {"image": TSHIRT.picture.read_bytes(), "depth": encoded(Image.fromarray(grey), "PNG")}
@@ -83,6 +166,9 @@ def test_depth_near_and_intrinsics_reach_the_check(client):
     answer = client.post("/v1/check", files=files, data={"depth_near": "dark"}).json()
     assert answer == as_json(faceproof.check(**files, depth_near="dark"))
     files["depth"] = TSHIRT.depth.read_bytes()
+    tenths = files | {"depth": encoded(Image.fromarray(np.uint16(10 * millimetres)), "PNG")}
+    declared = client.post("/v1/check", files=tenths, data={"depth_unit": "0.1mm"})
+    assert declared.json() == as_json(faceproof.check(**files))
     wide_lens = client.post("/v1/check", files=files, data={"intrinsics": "90,90,200,200"})
     expected = faceproof.check(**files, intrinsics=Intrinsics(90, 90, 200, 200))
     assert wide_lens.json() == as_json(expected) != as_json(faceproof.check(**files))
@@ -96,7 +182,7 @@ def test_a_form_that_cannot_be_followed_gets_its_cause(client, photo, face_files
         ([image, ("depht", photo)], {}, "unknown field 'depht'"),
         ([image, image], {}, "more than once"),
         ([image, ("kind", b"live")], {}, "must be text"),
-        ([image], {"kind": "passport"}, "document or live"),
+        ([image], {"kind": "passport"}, "kind must be one of"),
         ([image], {"intrinsics": "1,2"}, "four positive numbers"),
     ]:
         assert refused(client.post("/v1/check", files=files, data=fields), 422, cause)
@@ -126,10 +212,10 @@ def test_a_plain_request_id_is_echoed_and_any_other_replaced(client, photo):
 
 
 def test_size_is_limited_with_and_without_a_declared_length(client):
-    chunks = [PART % b"image", *[bytes(10**6)] * 5, b"\r\n--b--\r\n"]
+    chunks = [PART % b"image", *[bytes(10**6)] * 9, b"\r\n--b--\r\n"]
     for body in (b"".join(chunks), iter(chunks)):
         response = client.post("/v1/check", content=body, headers=MULTIPART)
-        assert refused(response, 413, "4,000,000 bytes")
+        assert refused(response, 413, "8,000,000 bytes")
 
 
 def test_pixels_are_limited_from_the_header_alone(client, photo):
@@ -138,7 +224,8 @@ def test_pixels_are_limited_from_the_header_alone(client, photo):
     second_page = encoded(Image.new("L", (8, 8)), "TIFF", save_all=True, append_images=[large])
     for name in ("image", "depth", "reference"):
         response = client.post("/v1/check", files={"image": photo, name: header})
-        assert refused(response, 413, f"`{name}` is over the limit of 2,000,000 pixels")
+        assert refused(response, 413, "over the limit of 2,000,000 pixels")
+        assert response.json()["code"] == "too_large"
     assert refused(client.post("/v1/check", files={"image": second_page}), 413, "pixels")
 
 
@@ -181,6 +268,17 @@ def test_slow_headers_a_slow_upload_and_a_hung_check_time_out(tmp_path, photo):
         hung.suspend()
         assert refused(client.post("/v1/check", files={"image": photo}), 503, "took over 0.5 s")
         assert not is_running(hung)
+
+
+def test_a_users_own_detector_is_served(tmp_path, photo):
+    (tmp_path / "mine.py").write_text(
+        "THRESHOLD = 0.1\ndef score(rgb):\n    return rgb.mean() / 255\n"
+    )
+    detector = f"python:{tmp_path / 'mine.py'}"
+    with running(tmp_path, f"--detector={detector}") as client:
+        answer = client.post("/v1/check", files={"image": photo}).json()
+    assert answer == as_json(faceproof.check(photo, detectors=[detector]))
+    assert answer["verdict"] == "attack" and "mine" in answer["models"]
 
 
 def test_other_web_pages_are_kept_out_without_a_key(client, photo):
@@ -229,7 +327,7 @@ def test_the_key_guards_checks_and_metrics_and_the_profile_applies(keyed, photo)
         assert keyed.get("/metrics", headers=headers).status_code == 401
     for headers in (BEARER, {"X-API-Key": KEY, "Host": "faces.example"}):
         morph = keyed.post("/v1/check", files={"image": photo}, headers=headers).json()["checks"]
-        assert (morph["morph"]["verdict"], morph["morph"]["threshold"]) == ("attack", -1)
+        assert (morph["morph"]["verdict"], morph["morph"]["threshold"]) == ("attack", 0.0001)
     assert keyed.get("/ready").is_success
 
 

@@ -16,7 +16,8 @@ def serve(
     ] = defaults.HOST,
     port: Annotated[int, typer.Option(help="0 takes any free port.")] = defaults.PORT,
     detector: Annotated[
-        list[str] | None, typer.Option(help="A name or model folder to use as its family's check.")
+        list[str] | None,
+        typer.Option(help="A name, model folder, python:FILE or onnx:FILE,... as in `check`."),
     ] = None,
     profile: Annotated[Path | None, typer.Option(help="Thresholds from `calibrate`.")] = None,
     api_key_file: Annotated[
@@ -33,10 +34,10 @@ def serve(
         float, typer.Option(help="The largest picture.")
     ] = defaults.MAX_MEGAPIXELS,
     timeout: Annotated[
-        float, typer.Option(help="Seconds each for the upload, the wait and the check.")
+        float, typer.Option(help="Seconds each for headers, upload, wait and check.")
     ] = defaults.TIMEOUT_SECONDS,
 ) -> None:
-    """Answer checks over HTTP, with a review page at /."""
+    """Answer `check` and `verify` over HTTP, with a review page at /."""
     faceproof.serve(
         host,
         port,

@@ -2,13 +2,16 @@
 
 import logging
 import socket
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from loky import cpu_count
 
+from faceproof.arguments import OneOrMany
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, require_extra
+from faceproof.media.frames import SHORT_CLIP
+from faceproof.pipeline.jobs import for_workers
 from faceproof.service import defaults
 from faceproof.service.access import address_to_bind, read_api_key
 from faceproof.service.pool import Pool
@@ -23,7 +26,7 @@ def serve(
     host: str = defaults.HOST,
     port: int = defaults.PORT,
     *,
-    detectors: Sequence[DetectorName] = (),
+    detectors: OneOrMany[DetectorName] = (),
     profile: Path | str | None = None,
     api_key_file: Path | str | None = None,
     workers: int | None = None,
@@ -32,9 +35,22 @@ def serve(
     max_megapixels: float = defaults.MAX_MEGAPIXELS,
     timeout: float = defaults.TIMEOUT_SECONDS,
 ) -> None:
-    """Answer HTTP requests until interrupted. Port 0 takes any free one.
+    """Answer `POST /v1/check` and `/v1/verify`, and serve the review page, until interrupted.
 
-    Any address but loopback needs an API key, in `api_key_file` or in FACEPROOF_API_KEY.
+    Args:
+        host: The address to listen on. Any but loopback needs an API key.
+        port: 0 takes any free one.
+        detectors: Names, model folders or your own detectors, to take the defaults' places.
+        profile: A file of thresholds from `calibrate`.
+        api_key_file: A file that holds the key. By default it is read from FACEPROOF_API_KEY.
+        workers: Processes that check, each with its own models. By default one a core.
+        queue: Requests that may wait for a worker. More get status 503.
+        max_megabytes: The largest request.
+        max_megapixels: The largest picture, also inside a PDF, chip record or clip.
+        timeout: Seconds each for a request's headers, its upload, its wait and its check.
+
+    Example:
+        >>> faceproof.serve(port=8080, profile="profile.toml", workers=2)
     """
     api_key = read_api_key(api_key_file)
     address = address_to_bind(host, api_key)
@@ -51,7 +67,8 @@ def serve(
 
     # The parser's warnings quote the body that it could not read.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
-    settings = Settings(tuple(detectors), profile, round(max_megapixels * 1e6))
+    limits = replace(SHORT_CLIP, max_pixels=round(max_megapixels * 1e6))
+    settings = Settings(for_workers(detectors), profile, limits)
     with _listen(address, port) as listener, Pool(settings, workers, timeout) as pool:
         app = create_app(pool, api_key, workers + queue, round(max_megabytes * 1e6))
         config = uvicorn.Config(

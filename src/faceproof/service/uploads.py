@@ -2,36 +2,14 @@
 
 from collections.abc import AsyncGenerator
 from http import HTTPStatus
-from typing import Any
 
 from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from faceproof.service.forms import UploadForm
 from faceproof.service.messages import Refusal
-from faceproof.types import Kind
 
-FILES = {
-    "image": "The photo, in any picture format that `check` reads.",
-    "depth": "Depth registered to the photo, such as a 16-bit PNG in millimetres.",
-    "reference": "A trusted photo of the document's holder.",
-}
-FIELDS: dict[str, dict[str, Any]] = {
-    "kind": {"enum": list(Kind), "description": "Default: `live` with depth, else `document`."},
-    "depth_near": {"enum": ["bright", "dark"], "description": "For 8-bit depth: its near end."},
-    "intrinsics": {"description": "`fx,fy,cx,cy` in pixels of the photo."},
-}
-FORM_SCHEMA = {
-    "type": "object",
-    "required": ["image"],
-    "additionalProperties": False,
-    "properties": {
-        name: {"type": "string", "format": "binary", "description": text}
-        for name, text in FILES.items()
-    }
-    # Without a blank example, Swagger UI fills in a field and sends it.
-    | {name: {"type": "string", "example": "", **details} for name, details in FIELDS.items()},
-}
 MULTIPART = "multipart/form-data"
 MAX_FIELD_BYTES = 1024
 
@@ -45,40 +23,44 @@ class MemoryParser(MultiPartParser):
         self.complete = True
 
 
-async def read_form(request: Request, max_bytes: int) -> tuple[dict[str, bytes], dict[str, str]]:
+async def read_form(
+    request: Request, form: UploadForm, max_bytes: int
+) -> tuple[dict[str, bytes], dict[str, str]]:
     """The files and the text fields. One that would be ignored is refused: it may be a typo."""
     files: dict[str, bytes] = {}
     fields: dict[str, str] = {}
-    for name, value in (await _parse(request, max_bytes)).multi_items():
+    for name, value in (await _parse(request, form, max_bytes)).multi_items():
         content = value if isinstance(value, str) else await value.read()
-        if name in FIELDS and content == "":
+        if name in form.fields and content == "":
             continue
         # An unset variable in a client must not pass for a check that needs no reference or depth.
-        if name in FILES and not content:
+        if name in form.files and not content:
             raise _invalid(f"`{name}` is empty; send a file or leave the field out")
         if name in files or name in fields:
             raise _invalid(f"`{name}` was sent more than once")
-        if name in FILES and isinstance(content, bytes):
+        if name in form.files and isinstance(content, bytes):
             files[name] = content
-        elif name in FIELDS and isinstance(content, str):
+        elif name in form.fields and isinstance(content, str):
             fields[name] = content.strip()
-        elif name in FILES:
+        elif name in form.files:
             raise _invalid(f"`{name}` must be an uploaded file, not text, a path or a URL")
-        elif name in FIELDS:
+        elif name in form.fields:
             raise _invalid(f"`{name}` must be text, not a file")
         else:
-            raise _invalid(f"unknown field {name[:40]!r}; known: {', '.join([*FILES, *FIELDS])}")
-    if "image" not in files:
-        raise _invalid("the file `image` is missing")
+            known = ", ".join([*form.files, *form.fields])
+            raise _invalid(f"unknown field {name[:40]!r}; known: {known}")
+    for name in form.required:
+        if name not in files:
+            raise _invalid(f"the file `{name}` is missing")
     return files, fields
 
 
-async def _parse(request: Request, max_bytes: int) -> FormData:
+async def _parse(request: Request, form: UploadForm, max_bytes: int) -> FormData:
     if not request.headers.get("content-type", "").lower().startswith(MULTIPART):
-        reason = f"send {MULTIPART} with the photo as the file `image`"
+        reason = f"send {MULTIPART} with the files: {', '.join(form.required)}"
         raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, reason)
     _require_within(int(request.headers.get("content-length", 0)), max_bytes)
-    parts = len(FILES) + len(FIELDS)
+    parts = len(form.files) + len(form.fields)
     parser = MemoryParser(
         request.headers,
         _limited(request, max_bytes),
@@ -87,14 +69,14 @@ async def _parse(request: Request, max_bytes: int) -> FormData:
         max_part_size=MAX_FIELD_BYTES,
     )
     try:
-        form = await parser.parse()
+        parsed = await parser.parse()
     except (MultiPartException, ClientDisconnect, ValueError) as error:
         cause = getattr(error, "message", "it is malformed")
         reason = f"cannot read the form: {cause} (a photo's part needs a filename)"
         raise Refusal(HTTPStatus.BAD_REQUEST, reason) from error
     if not parser.complete:
         raise Refusal(HTTPStatus.BAD_REQUEST, "the form is cut short")
-    return form
+    return parsed
 
 
 async def _limited(request: Request, max_bytes: int) -> AsyncGenerator[bytes, None]:

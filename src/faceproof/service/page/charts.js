@@ -22,14 +22,18 @@ function scale(values, from, to) {
   return (value) => from + ((value - low) / span) * (to - from);
 }
 
-export function scoreBar(score, threshold) {
+export function scoreBar(score, threshold, { name = "Score", clearBelow = null }) {
   const x = scale([0, 1, score, threshold], MARGIN, WIDTH - MARGIN);
-  const texts = [`Score ${score.toFixed(3)}`, `Threshold ${threshold.toFixed(3)}`];
-  const bar = (name, left) =>
-    shape("rect", { class: name, x: left, y: 6, width: WIDTH - MARGIN - left, height: 8, rx: 4 });
+  const limits = clearBelow === null
+    ? `Threshold ${threshold.toFixed(3)}`
+    : `Clear under ${clearBelow.toFixed(3)}, attack from ${threshold.toFixed(3)}`;
+  const texts = [`${name} ${score.toFixed(3)}`, limits];
+  const bar = (range, left) =>
+    shape("rect", { class: range, x: left, y: 6, width: WIDTH - MARGIN - left, height: 8, rx: 4 });
   return drawing(
     36, texts.join(", "),
     bar("track", MARGIN),
+    bar("uncertain-range", x(clearBelow ?? threshold)),
     bar("flagged-range", x(threshold)),
     shape("line", { class: "threshold", x1: x(threshold), x2: x(threshold), y1: 1, y2: 19 }),
     shape("circle", { class: "score", cx: x(score), cy: 10, r: 7 }),
