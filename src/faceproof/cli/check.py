@@ -110,7 +110,7 @@ def check(
             counts = screen(paths or (), output, **options)
             say(printable(str(output)))
         else:
-            counts = show(faceproof.check_many(paths, **options), as_json)
+            counts = show(faceproof.check_many(paths or (), **options), as_json)
     if counts.total() > 1:
         tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
         log.info("%d inputs: %s", counts.total(), tally)

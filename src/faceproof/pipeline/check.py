@@ -159,7 +159,7 @@ class Checker:
         traced = replace(
             examined.assessment,
             path=media.path if media else path_of(image),
-            sha256=media and media.sha256,
+            sha256=media.sha256 if media else None,
             models=self.models_for(kind),
             profile=self.profile_name,
         )

@@ -13,6 +13,7 @@ from faceproof import __version__
 from faceproof.datasets.manifest import Sample, read_manifest
 from faceproof.decision import pooling
 from faceproof.decision.kinds import default_detectors, gate_for, resolve_kind, rules_for
+from faceproof.decision.verdicts import judge
 from faceproof.detectors.base import Detector
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, ModelError
@@ -30,7 +31,7 @@ from faceproof.pipeline.jobs import for_workers, require_same_models, resume_key
 from faceproof.pipeline.judging import examine
 from faceproof.tables.read import TableSource, open_table
 from faceproof.tables.write import write_table
-from faceproof.types import STATUS_OK, Capture, Code, Depth, Finding, Kind
+from faceproof.types import STATUS_OK, Capture, Code, Depth, Finding, Kind, Mode, Verdict
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +147,7 @@ class Scorer:
 
 
 def _default_detectors(samples: Sequence[Sample], kind: Kind | str | None) -> tuple[str, ...]:
-    names = set()
+    names: set[str] = set()
     for sample in samples:
         reader = reader_for(b"", sample.columns["path"])
         has_depth = bool(sample.get("depth")) or reader.name == "RealSense"
@@ -166,10 +167,23 @@ def _findings(detector: Detector, scene: Scene, kind: Kind) -> list[Finding]:
         for rule in rules_for(each).values()
         if rule.detector in places
     )
-    return [
+    findings = (
         examine(detector, scene, face, measure_quality(scene, face, kind), gate_for(kind, place))
         for face in scene.faces
-    ]
+    )
+    return [_as_judged(finding, detector, kind) for finding in findings]
+
+
+def _as_judged(finding: Finding, detector: Detector, kind: Kind) -> Finding:
+    """A score that `check` flags counts despite a limitation, and even if it only supports.
+
+    The score against a reference keeps its row, so that a set of pairs has one mode.
+    """
+    supporting = () if finding.mode is Mode.REFERENCE else finding.supporting
+    for candidate in (replace(finding, supporting=()), *supporting):
+        if judge(candidate, detector.thresholds, kind).verdict is Verdict.ATTACK:
+            return replace(candidate, limitation=None)
+    return finding
 
 
 def _highest(findings: Sequence[Finding]) -> Finding:
