@@ -2,25 +2,23 @@
 
 from collections.abc import Mapping
 
-from faceproof.evaluation.results import DetectorEvaluation, Terms
+from faceproof.evaluation.results import DetectorEvaluation, OperatingPoint, Terms
 from faceproof.report import plain_percent
 
-SELF_TUNED = (
-    "Thresholds were set on the same scores that they are measured on, so expect more errors on "
-    "new data."
-)
+AIMS = {
+    "eer": "make both errors equally frequent",
+    "min-hter": "make the sum of both errors least",
+    "apcer": "let at most {} of each kind of attack or impostor pass",
+    "pooled-apcer": "let at most {} of all attacks or impostors pass",
+    "bpcer": "stop at most {} of honest samples",
+}
 
 
 def findings(results: Mapping[str, DetectorEvaluation]) -> list[str]:
-    """A paragraph for each named result, after the best of those that can be compared."""
+    """The best of the results that can be compared, each one's errors, and at which threshold."""
     point = next(iter(results.values())).decision
-    if point.rule == "given":
-        origin = f"The threshold, {point.rounded_threshold}, was given."
-    elif point.dev_file:
-        origin = "Thresholds were set on development scores and then applied to the test scores."
-    else:
-        origin = SELF_TUNED
-    return [*_ranking(results), *(_errors(*item) for item in results.items()), origin]
+    errors = [_errors(name, result) for name, result in results.items()]
+    return [*_ranking(results), *errors, _origin(point)]
 
 
 def data_and_models(results: Mapping[str, DetectorEvaluation]) -> dict[str, str]:
@@ -49,6 +47,21 @@ def data_and_models(results: Mapping[str, DetectorEvaluation]) -> dict[str, str]
         for name, result in results.items()
     ]
     return {"Data": " ".join(data), "Models": "; ".join(models)}
+
+
+def _origin(point: OperatingPoint) -> str:
+    if point.rule == "given":
+        return f"These errors are at the given threshold, {point.rounded_threshold}."
+    aim = AIMS[point.rule].format(plain_percent(point.target or 0))
+    if point.dev_file:
+        return (
+            f"These errors are at thresholds that were set on development scores to {aim}. Equal "
+            "error rates are still tuned on the test scores."
+        )
+    return (
+        f"These errors are at thresholds that were set to {aim}. They were set on the test scores "
+        "themselves, so expect more errors on new data."
+    )
 
 
 def _ranking(results: Mapping[str, DetectorEvaluation]) -> list[str]:

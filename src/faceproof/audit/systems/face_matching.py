@@ -5,7 +5,6 @@ Ibsen et al., "Attacking Face Recognition with T-shirts", section IV-B.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from os import PathLike
 
 import numpy as np
 
@@ -37,10 +36,10 @@ from faceproof.audit.systems.outcome import Audit, nothing_measured, require_rep
 from faceproof.audit.systems.roles import named_cell
 from faceproof.audit.systems.thresholds import BySystem, by_system, read_threshold
 from faceproof.datasets.manifest import BONAFIDE, Sample, portable_path, read_manifest
-from faceproof.detectors.registry import load_detector
+from faceproof.decision.profile import Profile, ProfileSource, profile_name, read_profile
 from faceproof.errors import InputError
 from faceproof.faces.matching.registry import DEFAULT_TIMEOUT
-from faceproof.pipeline.check import Checker, ProfileSource, read_profile
+from faceproof.pipeline.check import Checker
 from faceproof.report import Report, ReportSection, describe_options, logged_warnings
 from faceproof.types import Kind, Verdict
 
@@ -107,8 +106,7 @@ def audit_matching(
     with logged_warnings() as warnings:
         groups = group_pictures(requests, {attack.probe: attack.target for attack in attacks}, by)
         check_profile = read_profile(profile)
-        if check:
-            Checker.load((), check_profile, Kind.LIVE)
+        in_front = _describe_check(profile, check_profile) if check else "none"
         with acquire(
             requests.all,
             matchers,
@@ -156,7 +154,7 @@ def audit_matching(
     tested = {
         "Data": f"{manifest}: {len(attacks):,} attacks. {requests.describe_bonafide()}",
         "Matchers": describe_matchers(systems),
-        "Check in front": _describe_check(profile) if check else "none",
+        "Check in front": in_front,
         "Options": describe_options(references=references, fmr=rates, threshold=thresholds, by=by),
     }
     page = Report(
@@ -169,11 +167,12 @@ def audit_matching(
     return Audit.of(figures, page, report)
 
 
-def _describe_check(profile: ProfileSource) -> str:
-    detector = load_detector("presentation")
-    named = f"the profile {profile}" if isinstance(profile, str | PathLike) else "a profile"
-    limits = "its default thresholds" if profile is None else named
-    return f"{detector.name}, model {detector.model}, with {limits}"
+def _describe_check(source: ProfileSource, profile: Profile) -> str:
+    """Also loads the check, so that a profile that does not fit is refused before any work."""
+    models = Checker.load((), profile, Kind.LIVE).models_for(Kind.LIVE)
+    name = profile_name(source, profile)
+    thresholds = f"the profile {name}" if name else "default thresholds"
+    return "; ".join([*(f"{each}, model {model}" for each, model in models.items()), thresholds])
 
 
 def _attack(requests: PictureRequests, sample: Sample, check: bool) -> PrintedAttack:
