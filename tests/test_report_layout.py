@@ -26,13 +26,12 @@ UNLABELLED = """() => [...document.querySelectorAll("td")].filter(cell =>
 
 
 @pytest.fixture(scope="module")
-def shown():
+def shown(tmp_path_factory):
     """Opens a report, holds it to every medium, and returns the page."""
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        page = browser.new_page(offline=True)
+    from tests.service.browsing import launched
+
+    with launched("chromium", tmp_path_factory.mktemp("browser")) as browser:
+        page = browser.new_page()
 
         def show(report):
             page.goto(report.as_uri())
