@@ -82,8 +82,8 @@ def resolve_kind(
     """`kind`, or else the default for an input with these parts."""
     if kind is not None and kind not in list(Kind):
         raise InputError(f"kind must be one of {', '.join(Kind)}, got {kind!r}")
-    without_depth = Kind.SELFIE if is_clip and not has_reference else Kind.DOCUMENT
+    without_depth = Kind.SELFIE if is_clip else Kind.DOCUMENT
     kind = Kind(kind or (Kind.LIVE if has_depth else without_depth))
     if has_reference and kind is not Kind.DOCUMENT:
-        raise InputError(f"a reference goes with a document photo, not with a {kind} capture")
+        raise InputError(f"a reference goes with the kind document, not with a {kind} capture")
     return kind

@@ -104,7 +104,9 @@ def assess_scene(
         _assessed_face(scene, face, findings[face], outcomes[face], quality[face])
         for face in scene.faces
     )
-    verdict, code, reason = verdicts.combine(checks.values())
+    # A print's morph score says little, so a face on a garment gives the code.
+    ranked = sorted(checks.values(), key=lambda check: check.code is not Code.FACE_ON_GARMENT)
+    verdict, code, reason = verdicts.combine(ranked)
     match = None
     if scene.reference is not None and scene.faces:
         match = match_reference(scene, scene.faces[0], scene.reference)

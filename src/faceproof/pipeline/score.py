@@ -125,9 +125,7 @@ class Scorer:
             raise
         except Exception as error:
             return self.failed(sample, describe(error), error_code(error))
-        pool = (
-            _pooled if media.is_clip and kind is not Kind.DOCUMENT and not reference else _highest
-        )
+        pool = _pooled if media.is_clip and kind is not Kind.DOCUMENT else _highest
         return [
             _cells(
                 pool(found or [d.unscored(d.mode_for(scene), "no face found", Code.NO_FACE)]),
