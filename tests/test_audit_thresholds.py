@@ -71,6 +71,11 @@ def test_a_deployed_threshold_is_in_the_vendors_units(lab, scores, threshold, ru
         assert f"-{threshold}" not in page.html()
 
 
+def test_an_audit_can_be_exported_again(lab, tmp_path):
+    page = faceproof.audit.morphs(**lab(), thresholds=0.5, workers=1).page
+    assert page.export(tmp_path / "out") == page.export(tmp_path / "out") != []
+
+
 def test_a_negated_distance_means_the_same(lab):
     audit = faceproof.audit.morphs(**lab(), thresholds={"vendor": -0.5}, workers=1)
     assert audit.figures.map == [[0.5], [0.5]]

@@ -132,8 +132,8 @@ class Table:
     def is_own_export(self, path: Path) -> bool:
         """Whether the file starts as this table would in its format."""
         first = self.header[0]
-        start = {".tex": LATEX_START, ".md": f"| {_markdown(first)} "}.get(path.suffix, first)
-        return path.read_text("utf-8-sig").lstrip("\"'").startswith(start)
+        start = {".tex": LATEX_START, ".md": _markdown(first)}.get(path.suffix, first)
+        return path.read_text("utf-8-sig").lstrip("\"'| ").startswith(start)
 
     def _tabulated(self, style: str, escaped: Callable[[Cell], str]) -> str:
         from tabulate import tabulate
