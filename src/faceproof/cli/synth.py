@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import faceproof
-from faceproof.cli import synth_identities, synth_morphs, synth_tshirts
+from faceproof.cli import synth_identities, synth_morphs, synth_selfies, synth_tshirts
 from faceproof.cli.cluster import Ray, cluster
 from faceproof.cli.options import OutputFolder, Seed, Workers
 
@@ -31,5 +31,6 @@ def register(app: typer.Typer) -> None:
     group.command()(faces)
     synth_morphs.register(group)
     synth_identities.register(group)
+    synth_selfies.register(group)
     synth_tshirts.register(group)
     app.add_typer(group, name="synth")

@@ -8,6 +8,7 @@ import typer
 import faceproof
 from faceproof.cli.options import OutputFolder, Workers
 from faceproof.cli.synth_morphs import Faces, HeldOut, Samples, Sources
+from faceproof.cli.synth_selfies import Rooms
 
 Epochs = Annotated[int | None, typer.Option(min=1, help="Instead of the recipe's.")]
 MaxMinutes = Annotated[float | None, typer.Option(help="Stop the descent after this long.")]
@@ -19,6 +20,7 @@ def train(
     manifest: Annotated[Path | None, typer.Option(help="Instead of the recipe's data.")] = None,
     source: Sources = None,
     held_out: HeldOut = None,
+    rooms: Rooms = None,
     faces: Faces = None,
     samples: Samples = None,
     epochs: Epochs = None,
@@ -34,6 +36,7 @@ def train(
         manifest=manifest,
         sources=source or (),
         held_out=held_out or (),
+        rooms=rooms or (),
         faces=faces,
         samples=samples,
         epochs=epochs,

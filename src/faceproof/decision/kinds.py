@@ -34,15 +34,16 @@ RULES = {
         caveat="this makes no claim that anyone was in front of a camera",
     ),
     (Kind.SELFIE, Family.PRESENTATION): Rule(
-        "presentation",
+        "selfie",
         "colour shows no sign of paper, a screen or cloth",
         caveat="a mask with a face's shape is not ruled out",
-        needs_depth=True,
+        also_flags="presentation",
     ),
     (Kind.LIVE, Family.PRESENTATION): Rule(
         "presentation",
         "depth shows the relief of a face, not a print or a screen",
         caveat="a mask with a face's shape is not ruled out",
+        also_flags="selfie",
         needs_depth=True,
     ),
 }

@@ -40,6 +40,9 @@ _RECORDS = (
         floors={Mode.COLOUR: 0.05},
         replaces=("presentation",),
     ),
+    DetectorRecord(
+        "selfie", "selfie:SelfieDetector", "selfie", True, PROBABILITY, replaces=("selfie",)
+    ),
     DetectorRecord("depth-variance", "papers.depth_variance:DepthVariance"),
     DetectorRecord("inception", "papers.smdd:SmddDetector", "smdd"),
     DetectorRecord("mixfacenet", "papers.smdd:SmddDetector", "smdd"),

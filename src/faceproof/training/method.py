@@ -17,6 +17,7 @@ Batch = dict[str, Tensor]
 
 METHODS = {
     "morph-views": "morph_views:MorphViewsMethod",
+    "selfie": "selfie:SelfieMethod",
     "inception": "smdd:InceptionMethod",
     "mixfacenet": "smdd:MixFaceNetMethod",
     "pw-mad": "smdd:PwMadMethod",

@@ -26,6 +26,7 @@ def train(
     manifest: Path | str | None = None,
     sources: Sequence[Path | str] = (),
     held_out: Sequence[Path | str] = (),
+    rooms: Sequence[Path | str] = (),
     faces: int | None = None,
     samples: int | None = None,
     epochs: int | None = None,
@@ -53,13 +54,15 @@ def train(
         raise InputError(f"{output} already holds a model, or is a file: use a new folder")
     scratch = Path(work) if work else output / ".work"
     manifest = manifest or recipe.manifest
-    if manifest and (sources or held_out or samples or faces is not None):
+    if manifest and (sources or held_out or rooms or samples or faces is not None):
         raise InputError("a manifest is trained on as it is: give it or faces to morph, not both")
     synth = None if manifest else _synth_settings(recipe, faces, bool(sources))
     synth = (synth or {}) | {"samples": samples} if samples else synth
     recipe = recipe.model_copy(update={"synth": synth})
     method = method_for(recipe)
-    folders = {"sources": sources, "held_out": held_out}
+    if rooms and recipe.method != "selfie":
+        raise InputError(f"photos of rooms are for simulating selfies, not for {recipe.name}")
+    folders = {"sources": sources, "held_out": held_out, "rooms": rooms}
     given = {name: as_paths(paths) for name, paths in folders.items() if paths}
     making = {"seed": recipe.seed, **(synth or {}), **given, "workers": workers}
     if synth and recipe.optimisation.fresh:

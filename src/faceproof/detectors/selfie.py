@@ -1,0 +1,94 @@
+"""The selfie model: from colour alone, is this face on paper, a screen or cloth?
+
+Two texture branches look at the face and what is next to it, as MiniVision's Silent-Face pipeline
+does. A context branch looks further, for bezels, paper edges, hands and garments.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceproof.detectors.base import FolderDetector
+from faceproof.faces.crop import halved
+from faceproof.faces.scene import Scene
+from faceproof.models.folder import ModelFolder
+from faceproof.types import Box, Code, Face, Finding, Floats, Mode, Pixels
+
+SUSPICION = "the face looks like a picture on paper, a screen or cloth"
+
+
+@dataclass(frozen=True)
+class SelfieViews:
+    """Spans are in face sizes: the geometric mean of the face box's width and height."""
+
+    near_span: float = 2.7
+    far_span: float = 4.0
+    texture_px: int = 80
+    context_span: float = 5.0
+    context_px: int = 160
+
+    def cut(self, rgb: Pixels, box: Box) -> dict[str, Pixels]:
+        """The network's inputs for the face in `box`. None is padded: that looks like a bezel."""
+        return {
+            "near": self._texture(rgb, box, self.near_span),
+            "far": self._texture(rgb, box, self.far_span),
+            "context": self._context(rgb, box),
+        }
+
+    def context_window(self, picture: Pixels, box: Box) -> tuple[Pixels, Floats]:
+        """The part of `picture` that the context view shows, and the face's centre in it."""
+        return _window(picture, box, self.context_span * _face_px(box))
+
+    def _texture(self, rgb: Pixels, box: Box, span: float) -> Pixels:
+        """Resized without a filter, so that grain and moiré alias into it and are not lost."""
+        square = _window(rgb, box, min(span * _face_px(box), *rgb.shape[:2]))[0]
+        return cv2.resize(square, (self.texture_px, self.texture_px))
+
+    def _context(self, rgb: Pixels, box: Box) -> Pixels:
+        """RGB, and a fourth channel that marks which face is meant."""
+        window, centre = self.context_window(rgb, box)
+        size = (self.context_px, self.context_px)
+        zoom = np.divide(size, window.shape[1::-1])
+        small = cv2.resize(halved(window, 1 / zoom.max())[0], size)
+        place, axes = (np.rint(v * zoom).astype(int).tolist() for v in (centre, _face_px(box) / 2))
+        marker = cv2.ellipse(np.zeros(size, np.uint8), place, axes, 0, 0, 360, [255], -1)
+        return cv2.merge([small, marker])
+
+
+def _face_px(box: Box) -> float:
+    left, top, right, bottom = box
+    return math.sqrt((right - left) * (bottom - top))
+
+
+def _window(picture: Pixels, box: Box, side: float) -> tuple[Pixels, Floats]:
+    """A square about `box`, slid and cut to lie inside the picture; and `box`'s centre in it."""
+    full, centre = np.array(picture.shape[1::-1]), np.add(box[:2], box[2:]) / 2
+    extent = np.clip(round(side), 1, full)
+    left, top = corner = np.clip(np.rint(centre - extent / 2).astype(int), 0, full - extent)
+    return picture[top : top + extent[1], left : left + extent[0]], centre - corner
+
+
+class SelfieDetector(FolderDetector):
+    """Scores run from 0 for a live face to 1. A card without a second threshold has no gap."""
+
+    def __init__(self, folder: ModelFolder) -> None:
+        super().__init__(folder)
+        card = folder.card
+        self.views = SelfieViews(**card.preprocessing["views"])
+        self.clear_below = {
+            Mode.COLOUR: card.notes.get("clear_below", card.thresholds[Mode.COLOUR])
+        }
+        self.network = folder.network()
+
+    def examine(self, scene: Scene, face: Face) -> Finding:
+        views = (view[None] for view in self.views.cut(scene.capture.rgb, face.box).values())
+        score, texture, context = (float(output[0]) for output in self.network(*views))
+        return self.scored(
+            Mode.COLOUR,
+            score,
+            suspicion=SUSPICION,
+            attack_code=Code.PRINT_OR_SCREEN,
+            measures={"texture": texture, "context": context},
+        )
