@@ -44,8 +44,8 @@ def kinect():
     return [find_scene(read_capture(sample.path, sample.file("depth"))) for sample in samples]
 
 
-def with_depth(scene, values):
-    return replace(scene, capture=Capture(scene.capture.rgb, Depth(values)))
+def with_depth(scene, values, metric=True):
+    return replace(scene, capture=Capture(scene.capture.rgb, Depth(values, metric)))
 
 
 def surfaces(count):
@@ -80,10 +80,14 @@ def registration(_):
     for number, scene in enumerate(scenes):
         depth, width = scene.capture.depth.values, scene.faces[0].width
         cases = {"as captured": depth, "mirrored": depth[:, ::-1]}
-        for title, back in (("another person's", 37), ("the previous capture's", 1)):
-            other = scenes[number - back].capture.depth.values
-            cases[title] = cv2.resize(other, scene.capture.size, interpolation=cv2.INTER_NEAREST)
         yield from ((title, with_depth(scene, values)) for title, values in cases.items())
+        for back in (20, 37, 61, 1):
+            other = scenes[number - back].capture.depth.values
+            other = cv2.resize(other, scene.capture.size, interpolation=cv2.INTER_NEAREST)
+            title = "another person's" if back > 1 else "the previous capture's"
+            yield title, with_depth(scene, other)
+        own = 255 - scene.capture.rgb[..., 0].astype(np.float32)
+        yield "the picture itself", with_depth(scene, own, metric=False)
         for share, sign, axis in product((0.1, 0.25), (-1, 1), (0, 1)):
             moved = np.roll(depth, sign * int(share * width), axis)
             yield f"shifted by {share:.0%} of the face, four ways", with_depth(scene, moved)
@@ -96,7 +100,7 @@ def print_verdicts(cases):
         counts[title][checker.assess(scene, kind, [Family.PRESENTATION]).verdict] += 1
     print("| Case | Samples | Attack | Inconclusive | Clear |\n|---|---|---|---|---|")
     for title, seen in counts.items():
-        shares = " | ".join(f"{seen[verdict] / seen.total():.0%}" for verdict in VERDICTS)
+        shares = " | ".join(f"{seen[verdict] / seen.total():.1%}" for verdict in VERDICTS)
         print(f"| {title} | {seen.total()} | {shares} |")
 
 

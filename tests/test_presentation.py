@@ -80,19 +80,23 @@ def test_no_cue_can_talk_another_down(first, second):
         assert score >= 0.5 and suspicion({high: first, low: second}) == "high"
 
 
-WRAPPED = pytest.param(
-    "wrapped",
-    marks=pytest.mark.xfail(
-        reason="cloth stretched over a real head is not always caught", strict=True
-    ),
-)
-
-
-@pytest.mark.parametrize("surface", [WRAPPED if name == "wrapped" else name for name in SURFACES])
+@pytest.mark.parametrize("surface", SURFACES)
 def test_only_a_live_head_is_clear(scenes, surface):
     for seed, scene in enumerate(scenes):
         check = verdict(with_depth(scene, simulate_depth(scene, surface, seed)))
-        assert check.verdict is (Verdict.CLEAR if surface == "live" else Verdict.ATTACK)
+        assert (check.verdict is Verdict.CLEAR) == (surface == "live")
+        # Cloth that keeps a little of the hollows is held up, not accused.
+        assert check.verdict is Verdict.ATTACK or surface in ("live", "wrapped")
+
+
+@pytest.mark.parametrize("near", ["bright", "dark"])
+def test_a_picture_is_not_its_own_depth(scenes, near):
+    for scene in scenes:
+        rgb = scene.capture.rgb
+        blurred = cv2.GaussianBlur(rgb[..., 0], (0, 0), 3)
+        for depth in (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), blurred):
+            result = faceproof.check(rgb, depth=depth, depth_near=near, detectors="presentation")
+            assert result.code == "unusable_depth" and "copy of the picture" in result.reason
 
 
 def test_a_finding_shows_its_evidence(scenes, live):
@@ -160,7 +164,7 @@ def test_poor_depth_does_not_accuse_a_live_face_but_still_flags_a_flat_one(scene
 
 @pytest.mark.parametrize(
     ("scale", "reason"),
-    [(0.5, "smaller"), (0.8, "relief of a face"), (1, "live face"), (1.6, "larger")],
+    [(0.5, "smaller"), (0.8, "relief of a face"), (1, "relief of a face"), (1.6, "larger")],
 )
 def test_intrinsics_give_the_faces_size(scenes, live, scale, reason):
     focal = 725 / nominal_scale(scenes[0].faces[0]) / scale

@@ -5,19 +5,27 @@ from dataclasses import asdict, replace
 from types import MappingProxyType
 from typing import Any
 
+import cv2
+
 from faceproof.detectors.base import Detector
 from faceproof.detectors.presentation.cues import body, border, head, relief
 from faceproof.detectors.presentation.cues.cue import Cue, Readings, combined_score, suspicion
-from faceproof.detectors.presentation.face_depth import FaceDepth
-from faceproof.detectors.presentation.registration import doubt, measure_alignment
+from faceproof.detectors.presentation.face_depth import CELLS, FaceDepth
+from faceproof.detectors.presentation.registration import (
+    copies_picture,
+    doubt,
+    measure_alignment,
+    mismatch,
+)
 from faceproof.detectors.presentation.units import with_unit_hint
+from faceproof.faces.crop import crop
 from faceproof.faces.pose import head_pose
 from faceproof.faces.scene import Scene
 from faceproof.media.frames import covers_picture
-from faceproof.types import Face, Family, Finding, Mode
+from faceproof.types import Code, Face, Family, Finding, Mode
 
 # Raise this when a cue is measured differently, so that users' thresholds are seen to be stale.
-REVISION = 2
+REVISION = 3
 CUES = [
     cue for module in (relief, head, body, border) for cue in vars(module).values()
     if isinstance(cue, Cue)
@@ -32,6 +40,8 @@ MAX_DISTANCE_MM = 1500.0
 MAX_YAW_DEGREES = 50.0
 # Past this, a face is too few depth pixels wide to be cleared.
 MAX_PIXEL_MM = 9.0
+# Between the cue's limit and this, a shallow face cannot be told from cloth over a head.
+MIN_HOLLOWS_TO_CLEAR = 1.75
 FINE_CUES = (relief.NOSE_HEIGHT, relief.NOSE_MATCH, relief.FEATURES, relief.HOLLOWS)
 
 UNREGISTERED = "the depth is not registered to the picture: {}; retake with depth aligned to it"
@@ -40,6 +50,11 @@ MISSING = (
     "and depth in millimetres"
 )
 COARSE = "the depth is too coarse or noisy to show this face's relief; retake closer to the camera"
+COPIED = "the depth is a copy of the picture's brightness; give the depth sensor's own output"
+SHALLOW = (
+    "the depth shows too little of the hollows at the nose and eyes to rule out cloth over a head; "
+    "retake closer to the camera, facing it"
+)
 TURNED = "the head is turned too far to show its relief; retake facing the camera"
 
 
@@ -69,13 +84,11 @@ class PresentationDetector(Detector):
         finding = self._from_depth(scene, face)
         if finding is None:
             return self._from_colour(scene, face, MISSING)
-        # Depth that cleared a face and the space around it leaves colour nothing to add.
-        if not _flags(finding) and (
-            finding.limitation or head.CLEARANCE.name not in finding.measures
-        ):
-            colour = self._from_colour(scene, face, finding.limitation)
-            if _flags(colour):
-                return replace(colour, measures={**finding.measures, **colour.measures})
+        # Sound depth of a face and the space around it leaves colour nothing to add.
+        if finding.limitation or head.CLEARANCE.name not in finding.measures:
+            return replace(
+                finding, supporting=(self._from_colour(scene, face, finding.limitation),)
+            )
         return finding
 
     def _from_depth(self, scene: Scene, face: Face) -> Finding | None:
@@ -84,27 +97,36 @@ class PresentationDetector(Detector):
         if not depth or not shape:
             return None
         readings = head.measure_head(depth) | shape.readings
-        alignment = measure_alignment(scene.capture, depth)
+        grey = cv2.cvtColor(crop(scene.capture.rgb, depth.region, CELLS), cv2.COLOR_RGB2GRAY)
+        alignment = measure_alignment(grey, depth)
         limitation: str | None
-        if alignment and alignment.fault:
+        if copies_picture(grey, depth):
+            limitation, can_flag = COPIED, False
+        elif alignment and alignment.fault:
             limitation, can_flag = UNREGISTERED.format(alignment.fault), False
         else:
             limitation = _too_poor(depth, shape, readings)
             can_flag = limitation is None or _gross_score(readings) >= AT_LIMIT
-            if cause := doubt(alignment, shape.nose_misfit):
+            if cause := doubt(alignment, shape):
                 limitation = limitation or UNREGISTERED.format(cause)
+            if readings[relief.HOLLOWS] < MIN_HOLLOWS_TO_CLEAR:
+                limitation = limitation or SHALLOW
         measures: dict[str, Any] = {cue.name: value for cue, value in readings.items()} | {
             "distance_mm": depth.distance_mm,
             "noise_mm": shape.noise_mm,
             "nose_misfit": shape.nose_misfit,
+            "mismatch": mismatch(alignment, shape),
             "alignment": alignment and asdict(alignment),
             "depth_profile": relief.depth_profile(depth),
         }
+        on_garment = suspicion(readings) == head.CLEARANCE.suspicion
         return self.scored(
             Mode.DEPTH,
             combined_score(readings),
             limitation=limitation,
+            limitation_code=Code.UNUSABLE_DEPTH,
             can_flag=can_flag,
+            attack_code=Code.FACE_ON_GARMENT if on_garment else None,
             suspicion=suspicion(readings),
             measures=measures,
             overlay=shape.overlay,
@@ -130,14 +152,12 @@ class PresentationDetector(Detector):
             Mode.COLOUR,
             score,
             limitation=limitation,
+            limitation_code=Code.UNUSABLE_DEPTH,
+            attack_code=Code.FACE_ON_GARMENT if cue is body.ON_CHEST else Code.PRINT_OR_SCREEN,
             suspicion=cue.suspicion,
             measures=measures,
             overlay=overlay,
         )
-
-
-def _flags(finding: Finding) -> bool:
-    return finding.can_flag and (finding.score or 0) >= AT_LIMIT
 
 
 def _too_poor(depth: FaceDepth, shape: relief.Relief, readings: Readings) -> str | None:

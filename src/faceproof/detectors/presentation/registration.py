@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from faceproof.detectors.presentation.cues.relief import Relief
 from faceproof.detectors.presentation.face_depth import (
     BACKGROUND_MM,
     CELL_MM,
@@ -15,8 +16,7 @@ from faceproof.detectors.presentation.face_depth import (
     IN_PLACE_MM,
     FaceDepth,
 )
-from faceproof.faces.crop import crop
-from faceproof.types import Capture, Floats
+from faceproof.types import Floats, Pixels
 
 # The steepness, in millimetres a cell, from which depth counts as an edge.
 EDGE_SLOPE = 12
@@ -33,21 +33,29 @@ SEARCH_CELLS = 21
 MIN_GAIN = 0.04
 MIN_SHIFTED_RATIO = 1.25
 MIN_MIRRORED_RATIO = 1.1
+# A head is nearly symmetric, so only the fit in the very place tells it from its mirror image.
+MAX_EXACT_MIRRORED_RATIO = 1.02
 SECTORS = 8
 SECTOR_SEARCH_MM = 25.0
 # A head's own depth fits about half as well mirrored. Another head's fits alike both ways.
 USUAL_MIRRORED_RATIO = 0.5
-MAX_MISMATCH = 0.26
+# The relief of a head's own depth correlates about this well with its mesh.
+USUAL_RELIEF_MATCH = 0.65
+MAX_OUTLINE_MISMATCH, MAX_MISMATCH = 0.27, 0.42
 # The outline and the nose are separate witnesses of a small shift, so their misfits add up.
-MAX_MISFIT = 0.14
+MAX_MISFIT = 0.2
 # Ratios to a fit under this would magnify noise.
 MIN_FIT = 0.25
+# Fine detail that follows the picture's brightness this closely was made from the picture.
+MAX_PICTURE_CORRELATION = 0.7
+MIDDLE_OF_FACE = np.s_[CELLS // 2 - 22 : CELLS // 2 + 22, CELLS // 2 - 20 : CELLS // 2 + 20]
 MIRRORED = "it fits the picture better when mirrored"
 
 _STEPS = np.array(sorted([*range(-SEARCH_CELLS, SEARCH_CELLS + 1, 2), -2, 0, 2]))
 _ROW = CELLS + 2 * SEARCH_CELLS
 _SHIFTS = (_STEPS[:, None] * _ROW + _STEPS).ravel()
 _LENGTHS_MM = np.hypot(_STEPS[:, None], _STEPS).ravel() * CELL_MM
+_EXACT = _LENGTHS_MM <= CELL_MM
 _SMALL, _MEDIUM = _LENGTHS_MM <= TOLERANCE_MM, _LENGTHS_MM <= SECTOR_SEARCH_MM
 
 
@@ -58,6 +66,7 @@ class Alignment:
     given: float
     shifted: float
     mirrored: float
+    exact_mirrored_ratio: float  # mirrored over given, where neither may move
     misfit: float  # the share of the best fit that is lost by leaving the depth in place
     explained: float  # the fit in place, over the fit if each part of the outline could move
 
@@ -67,7 +76,7 @@ class Alignment:
 
     @property
     def mismatch(self) -> float:
-        """The signs of another head's outline, added up, since none is enough alone."""
+        """The signs of another head's outline, added up."""
         either_way = max(self.mirrored_ratio - USUAL_MIRRORED_RATIO, 0)
         return 1 - self.explained + self.misfit / 2 + either_way / 4
 
@@ -83,14 +92,25 @@ class Alignment:
         return None
 
 
-def measure_alignment(capture: Capture, depth: FaceDepth) -> Alignment | None:
+def copies_picture(grey: Pixels, depth: FaceDepth) -> bool:
+    """Whether the depth is the picture's own brightness. `grey` covers the same cells."""
+    patches = (np.nan_to_num(each[MIDDLE_OF_FACE]) for each in (depth.grid, grey))
+    first, second = (
+        cv2.GaussianBlur(patch, (0, 0), 1) - cv2.GaussianBlur(patch, (0, 0), 3)
+        for patch in (each.astype(np.float32) for each in patches)
+    )
+    return (
+        abs(cv2.matchTemplate(first, second, cv2.TM_CCORR_NORMED).item()) > MAX_PICTURE_CORRELATION
+    )
+
+
+def measure_alignment(grey: Pixels, depth: FaceDepth) -> Alignment | None:
     """None if the depth around the face has too few edges to tell."""
     # The picture's own rim is no outline.
     inner = cv2.erode(depth.in_view.astype(np.uint8), np.ones((11, 11), np.uint8))
     given = _depth_edges(depth.grid, inner)
     if given is None:
         return None
-    grey = cv2.cvtColor(crop(capture.rgb, depth.region, CELLS), cv2.COLOR_RGB2GRAY)
     edges = _direction(*_gradients(np.sqrt(grey, dtype=np.float32)), FAINT_CONTRAST)
     edges = np.pad(edges * inner, SEARCH_CELLS).ravel()
 
@@ -102,24 +122,35 @@ def measure_alignment(capture: Capture, depth: FaceDepth) -> Alignment | None:
     by_sector = (np.arange(SECTORS)[:, None] == sector).astype(np.float32) @ agreement[:, _MEDIUM]
     in_place = by_sector[:, _SMALL[_MEDIUM]].max(axis=1).sum()
     nearby = by_sector.max(axis=1).sum()
-    fits, mirrored = agreement.mean(axis=0), 0.0
+    fits, mirrored = agreement.mean(axis=0), np.zeros(_SMALL.sum())
     if flipped := _depth_edges(depth.mirrored_grid, inner):
-        mirrored = _agreement(edges, *flipped, _SHIFTS[_SMALL]).mean(axis=0).max()
+        mirrored = _agreement(edges, *flipped, _SHIFTS[_SMALL]).mean(axis=0)
     # A picture with no edges along the outline says nothing against it.
     explained = in_place / nearby if nearby > MIN_GAIN * len(agreement) else 1.0
     misfit = (fits.max() - fits[_LENGTHS_MM <= IN_PLACE_MM].max()) / max(fits.max(), MIN_FIT)
-    return Alignment(*map(float, (fits[_SMALL].max(), fits.max(), mirrored, misfit, explained)))
+    exact = mirrored[_EXACT[_SMALL]].max() / max(fits[_EXACT].max(), MIN_FIT)
+    values = (fits[_SMALL].max(), fits.max(), mirrored.max(), exact, misfit, explained)
+    return Alignment(*map(float, values))
 
 
-def doubt(alignment: Alignment | None, nose_misfit: float) -> str | None:
+def doubt(alignment: Alignment | None, relief: Relief) -> str | None:
     """Why depth without a plain fault still cannot clear a face. A mask can cause these too."""
-    if alignment and alignment.mirrored_ratio > MIN_MIRRORED_RATIO:
+    if alignment and alignment.exact_mirrored_ratio > MAX_EXACT_MIRRORED_RATIO:
         return MIRRORED
-    if nose_misfit + (alignment.misfit if alignment else 0) > MAX_MISFIT:
+    if relief.nose_misfit + (alignment.misfit if alignment else 0) > MAX_MISFIT:
         return "its face lies beside the picture's"
-    if alignment and alignment.mismatch > MAX_MISMATCH:
+    if alignment and alignment.mismatch > MAX_OUTLINE_MISMATCH:
         return "it shows another outline"
+    if mismatch(alignment, relief) > MAX_MISMATCH:
+        return "it shows another head"
     return None
+
+
+def mismatch(alignment: Alignment | None, relief: Relief) -> float:
+    """The signs of another head, added up, since none is enough alone: outline, pose and relief."""
+    outline = alignment.mismatch if alignment else 0
+    shape = max(USUAL_RELIEF_MATCH - relief.match, 0) + relief.nose_misfit
+    return outline + relief.pose_error_degrees / 100 + shape / 2
 
 
 def _agreement(

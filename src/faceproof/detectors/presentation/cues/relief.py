@@ -4,6 +4,7 @@ Each comparison first takes out of both whatever a print could supply: any tilt,
 and, at the nose, any fold that runs down the face.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -23,9 +24,9 @@ from faceproof.types import Face, Floats, Overlay
 
 BULGE = Cue("bulge", 0.35, -0.07, "the face is too flat to be a head")
 NOSE_HEIGHT = Cue("nose_height", 0.18, -0.04, "the surface has no nose where the picture has one")
-NOSE_MATCH = Cue("nose_match", 0.33, -0.06, "the measured relief is not this face's shape")
+NOSE_MATCH = Cue("nose_match", 0.28, -0.05, "the measured relief is not this face's shape")
 FEATURES = Cue("features", 0.13, -0.06, "apart from the nose, the surface lacks a face's relief")
-HOLLOWS = Cue("hollows_mm", 1.6, -0.25, "a sheet seems to bridge the hollows at the nose and eyes")
+HOLLOWS = Cue("hollows", 1.2, -0.2, "a sheet seems to bridge the hollows at the nose and eyes")
 POSE = Cue("turn_error", 28, 4, "the surface does not face the way that the pictured head does")
 
 NOSE_TIP = [1, 4]
@@ -47,7 +48,11 @@ FOLD_WIDTH_MM = 16.0
 MIN_MEASURED = 0.6
 # A sheet under tension cannot follow a hollow that is tighter than a ball of this radius.
 BALL_MM = 50.0
+# What a face with all of its mesh's hollows adds to the `hollows` cue.
+FULL_HOLLOWS_MM = 5.0
 _BALL_STEPS = np.linspace(-160, 160, 25, dtype=np.float32)
+# A real head leans back by about this much more than its mesh does.
+USUAL_PITCH_ERROR_DEGREES = 6.0
 OVERLAY_CELLS = 32
 OVERLAY_FULL_MM = 12.0
 
@@ -57,6 +62,8 @@ class Relief:
     readings: dict[Cue, float]
     noise_mm: float
     nose_misfit: float  # how much better the nose matches when it is moved out of place
+    pose_error_degrees: float  # between the ways that the surface and the mesh face
+    match: float  # the correlation of the whole relief, without any even bend
     overlay: Overlay
 
 
@@ -91,23 +98,27 @@ def measure_relief(depth: FaceDepth, face: Face) -> Relief | None:
     measured = shifted[:, [best]]
     whole = _compare(measured, expected, bends[:, :3], weights)
     rest = _compare(measured, expected, bends, weights * (from_nose > 1))
-    slopes = _fit(bends[:, :3], np.column_stack([measured, expected]), weights)[1]
-    turn_error = float(np.degrees(np.ptp(np.arctan(slopes))))
+    slopes = _fit(bends[:, :3], np.column_stack([measured, expected]), weights)[1:]
+    yaw_error, pitch_error = np.degrees(np.arctan(slopes) @ (1, -1)).tolist()
+    roughness = abs(values_at(depth.grid, points) - shifted[:, 0])
+    noise_mm = 1.5 * float(np.median(np.nan_to_num(roughness)))
     readings = {
         BULGE: whole.gain.item(),
         NOSE_HEIGHT: float(nose.gain[best]),
         NOSE_MATCH: float(nose.correlation[best]),
         FEATURES: rest.gain.item(),
-        HOLLOWS: _hollows(points, measured[:, 0], weights),
-        POSE: max(turn_error - depth.off_axis, 0),
+        HOLLOWS: _hollows(points, measured[:, 0], bends, weights) - noise_mm,
+        POSE: max(abs(yaw_error) - depth.off_axis, 0),
     }
     matches = _compare(_shifted(depth, points, SEARCH_MM), expected, bends, around_nose).correlation
     in_place = np.hypot(*SEARCH_MM.T) <= IN_PLACE_MM
-    roughness = abs(values_at(depth.grid, points) - shifted[:, 0])
+    pose_error = math.hypot(yaw_error, pitch_error - USUAL_PITCH_ERROR_DEGREES)
     return Relief(
         readings,
-        noise_mm=1.5 * float(np.median(np.nan_to_num(roughness))),
+        noise_mm,
         nose_misfit=float(matches.max() - matches[in_place].max()),
+        pose_error_degrees=pose_error,
+        match=float(_compare(shifted, expected, bends, weights).correlation.max()),
         overlay=_overlay(face, face.mesh[kept][known], whole.error[:, 0]),
     )
 
@@ -161,8 +172,12 @@ def _compare(measured: Floats, expected: Floats, shapes: Floats, weights: Floats
     )
 
 
-def _hollows(points: Floats, measured: Floats, weights: Floats) -> float:
-    """How far the surface lies behind a ball rolled over it, where the mesh has its hollows."""
+def _hollows(points: Floats, measured: Floats, bends: Floats, weights: Floats) -> float:
+    """Two witnesses of the mesh's hollows, added up, in millimetres.
+
+    One is how far the surface lies there behind a ball rolled over it, which noise inflates. The
+    other is the share of their shape that it has, which a mesh that fits badly deflates.
+    """
     across, down = ((_BALL_STEPS[:, None] - axis) ** 2 / (2 * BALL_MM) for axis in points.T[:2])
     rise = (across[:, None] + down).reshape(-1, len(points))
 
@@ -171,7 +186,10 @@ def _hollows(points: Floats, measured: Floats, weights: Floats) -> float:
         resting = touching.min(axis=1, keepdims=True)
         return np.subtract(touching, resting, out=touching).min(axis=0)
 
-    return float(np.average(behind_ball(measured), weights=weights * behind_ball(points[:, 2])))
+    expected = behind_ball(points[:, 2])
+    behind = np.average(behind_ball(measured), weights=weights * expected)
+    share = _fit(np.column_stack([bends, points[:, 2] - expected, expected]), measured, weights)[-1]
+    return float(behind + FULL_HOLLOWS_MM * share)
 
 
 def _overlay(face: Face, points: Floats, error: Floats) -> Overlay:
