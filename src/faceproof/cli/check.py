@@ -164,7 +164,9 @@ def _row(result: "Assessment", coloured: bool) -> str:
     cells.append(f"{result.kind:<8}")
     for outcome in result.checks.values():
         cell = "-" if outcome.score is None else f"{outcome.score:.2f}"
-        if outcome.score is not None and outcome.threshold is not None:
+        if outcome.code == "uncertain":
+            cell += " between"
+        elif outcome.score is not None and outcome.threshold is not None:
             cleared = outcome.verdict == "clear" and outcome.clear_below is not None
             limit = outcome.clear_below if cleared else outcome.threshold
             cell += f" {'<' if outcome.score < outcome.threshold else '>='} {limit:.2f}"

@@ -86,5 +86,5 @@ def resolve_kind(
     without_depth = Kind.SELFIE if is_clip else Kind.DOCUMENT
     kind = Kind(kind or (Kind.LIVE if has_depth else without_depth))
     if has_reference and kind is not Kind.DOCUMENT:
-        raise InputError(f"a reference goes with the kind document, not with a {kind} capture")
+        raise InputError(f"a reference goes with a document photo, not with a {kind} capture")
     return kind

@@ -216,7 +216,7 @@ class Checker:
         )
         if fault and pooled.assessment.verdict is not Verdict.ATTACK:
             raise fault
-        if pooled.assessment.verdict is Verdict.CLEAR:
+        if pooled.assessment.code in (Code.OK, Code.UNCERTAIN):
             if dissent := pooling.dissent([frame.assessment for frame in shown]):
                 pooled = _held_up(pooled, Code.FRAMES_DISAGREE, dissent)
             elif doubt := clip_fault([frame.scene for frame in shown if frame.scene]):
@@ -232,7 +232,7 @@ def _noted(examined: Examined, note: str) -> Examined:
 
 
 def _held_up(examined: Examined, code: Code, reason: str) -> Examined:
-    """A clear frame, standing for a clip that cannot be cleared."""
+    """A frame, standing for a clip that cannot be cleared."""
     frame = examined.assessment
     held: dict[str, Any] = {"verdict": Verdict.INCONCLUSIVE, "code": code}
     check = replace(frame.checks[Family.PRESENTATION], reason=reason, **held)
