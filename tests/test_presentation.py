@@ -256,15 +256,10 @@ def test_a_ghost_image_over_the_chest_is_no_attack_but_another_face_is(shoot):
     assert with_small_face(2) is Verdict.ATTACK
 
 
-def test_a_border_flags_a_live_capture_and_not_a_document(scenes, shoot):
-    screen = shoot("red", studio.HELD_OVER_FACE, held="screen")
-    result = faceproof.check(screen.rgb, depth=np.zeros_like(screen.depth))
-    assert result.verdict is Verdict.ATTACK
+def test_a_photo_with_a_border_is_no_attack_as_a_document(scenes):
     for scene in scenes:
         scan = np.pad(scene.capture.rgb, ((300, 300), (400, 400), (0, 0)), constant_values=250)
-        assert colour_verdict(scan).verdict is Verdict.CLEAR
-        no_depth = np.full(scan.shape[:2], np.nan)
-        assert "border" in faceproof.check(scan, depth=no_depth).reason
+        assert faceproof.check(scan).checks[Family.PRESENTATION].verdict is Verdict.CLEAR
 
 
 def test_a_tight_crop_is_clear_without_segmenting(scenes, monkeypatch):

@@ -55,7 +55,6 @@ class Scene:
     quarter_turns: int = 0
     reference: "Scene | None" = None
     shrink: int = 1
-    live: bool = False  # declared a live capture, even if it came without depth
 
     @cached_property
     def person_mask(self) -> Floats:
@@ -118,9 +117,9 @@ def find_faces(rgb: Pixels) -> tuple[Face, ...]:
     return _largest_first(_fit_all(rgb))
 
 
-def _fit_all(rgb: Pixels, angle: float = 0.0, followed: Sequence[Candidate] = ()) -> list[MeshFit]:
+def _fit_all(rgb: Pixels, followed: Sequence[Candidate] = ()) -> list[MeshFit]:
     """A plain frame takes one detector pass and one mesh; any doubt brings a further search."""
-    search = PictureSearch(rgb, angle)
+    search = PictureSearch(rgb)
     fits = _with_new_faces(rgb, [], search.first())
     fits = _with_new_faces(rgb, fits, followed)
     if not fits or any(not fit.is_plain or _shows_chest(rgb, fit.face) for fit in fits):
@@ -128,7 +127,7 @@ def _fit_all(rgb: Pixels, angle: float = 0.0, followed: Sequence[Candidate] = ()
     if not any(fit.is_plain for fit in fits):
         fits = _with_new_faces(rgb, fits, search.close_up())
     small = any(fit.face.width < NEARLY_SMALLEST * smallest_face(rgb) for fit in fits)
-    if (small and len(fits) >= CROWD) or not (fits or angle):
+    if (small and len(fits) >= CROWD) or not fits:
         fits = _with_new_faces(rgb, fits, search.in_crowd())
     return fits
 
@@ -181,7 +180,7 @@ def _turns_to_upright(rgb: Pixels, fits: list[MeshFit]) -> int:
     for turn in (1, 3, 2):
         if any(fit.settles_the_turn for fit in fits):
             break
-        fits = fits + _fit_all(rgb, turn * QUARTER_TURN)
+        fits = fits + _with_new_faces(rgb, [], PictureSearch(rgb, turn * QUARTER_TURN).first())
     best = max(fits, key=lambda fit: fit.presence, default=None)
     if best and best.presence > max(LIKELY_LOGIT, upright + TURN_ADVANTAGE_LOGIT):
         return best.quarter_turns

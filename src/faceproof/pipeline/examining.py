@@ -101,7 +101,7 @@ def read_scenes(media: Media, options: InputOptions) -> tuple[Kind, Iterator[tup
                 frame = frame.with_sensor(depth, options.intrinsics)
             if kind is not Kind.DOCUMENT:
                 frame = _reduced(frame) if media.is_clip else frame.with_embedded_depth()
-            yield frame.label, replace(frame_scene(frame, find), live=kind is Kind.LIVE)
+            yield frame.label, frame_scene(frame, find)
 
     return kind, scenes()
 

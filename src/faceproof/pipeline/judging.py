@@ -81,12 +81,11 @@ def assess_scene(
     def judge_face(rule: Rule, face: Face) -> Check:
         finding, check = run(rule.detector, face)
         settled = finding.mode is Mode.DEPTH and finding.code is Code.OK
-        second = None if settled else rule.also_flags
+        second = None if settled or check.verdict is Verdict.ATTACK else rule.also_flags
         if second and stage(second).detector is not stage(rule.detector).detector:
             _, opinion = run(second, face)
             # It can only flag the face; but if it broke down, the face was not fully checked.
-            counts = opinion.verdict is Verdict.ATTACK or opinion.code is Code.DETECTOR_FAILED
-            if counts and check.verdict is not Verdict.ATTACK:
+            if opinion.verdict is Verdict.ATTACK or opinion.code is Code.DETECTOR_FAILED:
                 check = opinion
         outcomes[face].append(check)
         return check

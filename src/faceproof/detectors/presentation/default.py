@@ -1,4 +1,7 @@
-"""The default presentation detector: one score a face, from depth where it is usable."""
+"""The detector `presentation`: is a face's depth a head's, and does it sit on a neck or a chest?
+
+It answers the T-shirt attack of Ibsen et al. with physical cues, and has no trained weights.
+"""
 
 import hashlib
 from dataclasses import asdict, replace
@@ -8,7 +11,7 @@ from typing import Any
 import cv2
 
 from faceproof.detectors.base import Detector
-from faceproof.detectors.presentation.cues import body, border, head, relief
+from faceproof.detectors.presentation.cues import body, head, relief
 from faceproof.detectors.presentation.cues.cue import Cue, Readings, combined_score, suspicion
 from faceproof.detectors.presentation.face_depth import CELLS, FaceDepth
 from faceproof.detectors.presentation.registration import (
@@ -27,11 +30,12 @@ from faceproof.types import Code, Face, Family, Finding, Mode
 # Raise this when a cue is measured differently, so that users' thresholds are seen to be stale.
 REVISION = 3
 CUES = [
-    cue for module in (relief, head, body, border) for cue in vars(module).values()
+    cue for module in (relief, head, body) for cue in vars(module).values()
     if isinstance(cue, Cue)
 ]  # fmt: skip
 # The score at which a cue reaches its limit.
 AT_LIMIT = 0.5
+CERTAIN_SCORE = 0.99
 
 # Past any of these, the depth can lose a real face's fine relief.
 MAX_NOISE_MM = 4.0
@@ -84,12 +88,11 @@ class PresentationDetector(Detector):
         finding = self._from_depth(scene, face)
         if finding is None:
             return self._from_colour(scene, face, MISSING)
-        # Sound depth of a face and the space around it leaves colour nothing to add.
-        if finding.limitation or head.CLEARANCE.name not in finding.measures:
-            return replace(
-                finding, supporting=(self._from_colour(scene, face, finding.limitation),)
-            )
-        return finding
+        # Colour adds nothing to sound depth of a face and the space around it, nor to a flat face.
+        is_sound = not finding.limitation and head.CLEARANCE.name in finding.measures
+        if is_sound or (finding.can_flag and (finding.score or 0) > CERTAIN_SCORE):
+            return finding
+        return replace(finding, supporting=(self._from_colour(scene, face, finding.limitation),))
 
     def _from_depth(self, scene: Scene, face: Face) -> Finding | None:
         depth = FaceDepth.sample(scene.capture, face)
@@ -135,28 +138,20 @@ class PresentationDetector(Detector):
     def _from_colour(self, scene: Scene, face: Face, limitation: str | None) -> Finding:
         """`limitation` says what is wrong with the depth, if there is any."""
         placement = body.measure_placement(scene, face)
-        cue, score, overlay = body.ON_CHEST, placement.score, placement.overlay
-        measures = {
-            cue.name: placement.body_around,
-            body.OWN_BODY.name: placement.own_body,
-            body.FRAMED.name: placement.border,
-            "out_of_view": placement.out_of_view,
-        }
-        # A border counts only in a live capture: a document may well have one.
-        if limitation or scene.live:
-            share, lines = border.measure_border(scene.capture.rgb, face)
-            measures[border.BORDER.name] = share
-            if border.BORDER.chance(share) > score:
-                cue, score, overlay = border.BORDER, border.BORDER.chance(share), lines
         return self.scored(
             Mode.COLOUR,
-            score,
+            placement.score,
             limitation=limitation,
             limitation_code=Code.UNUSABLE_DEPTH,
-            attack_code=Code.FACE_ON_GARMENT if cue is body.ON_CHEST else Code.PRINT_OR_SCREEN,
-            suspicion=cue.suspicion,
-            measures=measures,
-            overlay=overlay,
+            attack_code=Code.FACE_ON_GARMENT,
+            suspicion=body.ON_CHEST.suspicion,
+            measures={
+                body.ON_CHEST.name: placement.body_around,
+                body.OWN_BODY.name: placement.own_body,
+                body.FRAMED.name: placement.border,
+                "out_of_view": placement.out_of_view,
+            },
+            overlay=placement.overlay,
         )
 
 

@@ -79,7 +79,7 @@ def measure_placement(scene: Scene, face: Face) -> Placement:
     if around < ON_CHEST.limit / 2:
         return Placement(around, out_of_view)
     own_body = _own_body(crop(scene.capture.rgb, region, CELLS), person, in_view)
-    border = measure_border(scene.capture.rgb, face)[0]
+    border = measure_border(scene.capture.rgb, face)
     return Placement(around, out_of_view, own_body, border, Overlay(person * WEARER, region.box))
 
 

@@ -1,15 +1,12 @@
-"""From colour: the straight edges of a photo or screen that is held up to the camera."""
+"""From colour: the straight edges of a print, which tell it from someone who stands in front."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from faceproof.detectors.presentation.cues.cue import Cue
 from faceproof.faces.crop import Region, crop
-from faceproof.types import Face, Floats, Overlay, Pixels
-
-BORDER = Cue("border", 0.62, 0.03, "the face is inside the border of a photo or screen")
+from faceproof.types import Face, Floats, Pixels
 
 # Places are in face widths from the middle of the face.
 SPAN = 4.5
@@ -19,18 +16,17 @@ FAINT_CONTRAST = 0.06
 
 
 @dataclass(frozen=True)
-class Side:
+class BorderSide:
     upright: bool
     distances: tuple[float, float]
     extent: tuple[float, float]
 
 
-# A doorway is wider than this, and neither it nor a headrest has an edge across the body.
 SIDES = (
-    Side(True, (-1.5, -0.6), (-0.8, 0.7)),
-    Side(True, (0.6, 1.5), (-0.8, 0.7)),
-    Side(False, (-1.7, -0.7), (-0.65, 0.65)),
-    Side(False, (0.7, 2.0), (-0.65, 0.65)),
+    BorderSide(True, (-1.5, -0.6), (-0.8, 0.7)),
+    BorderSide(True, (0.6, 1.5), (-0.8, 0.7)),
+    BorderSide(False, (-1.7, -0.7), (-0.65, 0.65)),
+    BorderSide(False, (0.7, 2.0), (-0.65, 0.65)),
 )
 
 
@@ -39,8 +35,8 @@ def face_span(face: Face) -> float:
     return max(face.width, face.height / 1.2)
 
 
-def measure_border(rgb: Pixels, face: Face) -> tuple[float, Overlay]:
-    """The share of four straight lines around the face that lies on edges, and those lines."""
+def measure_border(rgb: Pixels, face: Face) -> float:
+    """The share of four straight lines around the face that lies on edges."""
     region = Region(*face.centre, SPAN * face_span(face))
     light = np.sqrt(crop(rgb, region, CELLS), dtype=np.float32)
     light = cv2.GaussianBlur(light, (0, 0), 0.7)
@@ -52,13 +48,11 @@ def measure_border(rgb: Pixels, face: Face) -> tuple[float, Overlay]:
     steps = ((np.arange(CELLS) + 0.5) / CELLS - 0.5) * region.side
     x, y = region.x + steps, region.y + steps
     gradient[(y < 0) | (y > rgb.shape[0])] = gradient[:, (x < 0) | (x > rgb.shape[1])] = 0
-    shares, lines = zip(*(_best_line(gradient, side) for side in SIDES), strict=True)
-    drawn = cv2.polylines(np.zeros((CELLS, CELLS), np.float32), lines, False, 1.0, 2)
-    return float(np.mean(shares)), Overlay(drawn, region.box)
+    return float(np.mean([_best_line(gradient, side) for side in SIDES]))
 
 
-def _best_line(gradient: Floats, side: Side) -> tuple[float, Floats]:
-    """The share of the best line that lies on an edge, and that line's ends."""
+def _best_line(gradient: Floats, side: BorderSide) -> float:
+    """The share of the best line that lies on an edge."""
     cell = SPAN / CELLS
     along = np.linspace(*side.extent, 32)
     away = np.arange(*side.distances, cell)[:, None] + SLOPES[:, None, None] * along
@@ -68,5 +62,4 @@ def _best_line(gradient: Floats, side: Side) -> tuple[float, Floats]:
     steep, lengthwise = np.moveaxis(gradient[points[..., 1], points[..., 0]][..., axes], -1, 0)
     lengthwise = lengthwise + SLOPES[:, None, None] * steep
     shares = (abs(steep) > FAINT_CONTRAST + 5 * abs(lengthwise)).mean(axis=2)
-    best = np.unravel_index(shares.argmax(), shares.shape)
-    return float(shares[best]), points[best][[0, -1]]
+    return float(shares.max())
