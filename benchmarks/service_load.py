@@ -99,7 +99,7 @@ def make_cases(folder: Path) -> tuple[list[Path], list[Case]]:
         *cases,
         Case(*form({"image": huge.getvalue()}), 413),
         Case(*form({"depth": photo}), 422),
-        Case(*form({"image": photo}, kind="selfie"), 422),
+        Case(*form({"image": photo}, kind="passport"), 422),
         Case(body[: len(body) // 2], content_type, 400),
         Case(photo, content_type, 400),
         Case(b'{"image": "a.jpg"}', "application/json", 415),

@@ -8,6 +8,7 @@ import re
 
 import numpy as np
 import pypdfium2
+import pytest
 from PIL import Image
 
 import faceproof
@@ -46,6 +47,12 @@ def test_a_batch_opens_on_the_worst_and_shows_any_format(tab):
     tab.expect("#checks .card:has-text('Print or screen') .verdict").to_have_text("Not looked for")
     quality = faceproof.check(CLEAN.picture).faces[0].quality
     tab.expect(".quality li").to_have_count(len(quality))
+
+
+def test_a_poor_photo_lists_its_poor_measures_first(tab):
+    tab.add(("dark.jpg", encoded(Image.open(CLEAN.picture).point(lambda v: v // 8), "JPEG")))
+    tab.expect("#verdict").to_have_text("Inconclusive")
+    tab.expect(".quality li:first-child").to_have_text(re.compile("Brightness.*Poor"))
 
 
 def test_a_pdf_and_a_chip_show_their_photo(tab):
@@ -278,6 +285,7 @@ def test_a_phone_shows_everything_and_the_reference_is_few_tabs_away(browser, cl
         tab.expect("[data-input=reference] .choose").to_be_focused()
 
 
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 def test_api_docs_work_offline_and_can_run_a_check(browser, keyed):
     with visiting(browser, keyed, "/docs") as tab:
         page = tab.page

@@ -51,7 +51,7 @@ function checkCard(title, { verdict, code, reason, score, threshold, clear_below
   );
 }
 
-function qualityCard(faces) {
+function qualityCard(subject, faces) {
   // The largest face, unless another is the one that failed.
   const failed = (face) => Object.values(face.quality).filter(({ passed }) => !passed).length;
   const face = faces.find(failed) ?? faces[0];
@@ -67,7 +67,7 @@ function qualityCard(faces) {
   const label = failed(face)
     ? verdictLabel("inconclusive", `${counted(failed(face), "measure")} poor`)
     : verdictLabel("clear", "Good enough");
-  const title = face === faces[0] ? "Picture quality" : "Picture quality, smaller face";
+  const title = `Quality of the ${subject}${face === faces[0] ? "" : ", smaller face"}`;
   const node = card(title, label, element("ul", {}, ...rows));
   node.classList.add("quality");
   return node;
@@ -83,27 +83,38 @@ function profileCards(faces) {
     )));
 }
 
-function cardsOf({ kind, verdict, reason, checks, faces }) {
-  if (verdict === "error") return [card("The file", verdictLabel(verdict), remark(reason))];
+function checkCards({ kind, verdict, reason, checks, faces }) {
+  if (verdict === "error") return [card("Unusable file", verdictLabel(verdict), remark(reason))];
   const titles = { ...SPECIES, ...(kind === "document" && { presentation: "Face on clothing" }) };
   const cards = Object.entries(checks)
     .filter(([, check]) => check.verdict !== "not_applicable")
     .map(([family, check]) => checkCard(titles[family] ?? family, check));
-  return [...cards, ...profileCards(faces), qualityCard(faces)];
+  return [...cards, ...profileCards(faces)];
 }
 
-function findings({ result, fields }) {
-  const heading = (text) => element("h2", {}, text);
-  if (result.capture) {
-    return [
-      matchCard(result.match, "holder"),
-      heading("Document photo"), ...cardsOf(result.document),
-      heading("Holder's selfie"), ...cardsOf(result.capture),
-    ];
-  }
-  const unchecked = result.kind === "document" && result.checks.presentation.verdict !== "attack"
-    && card("Print or screen", verdictLabel("not_applicable", "Not looked for"), remark(NOT_LIVE));
-  return [fields.reference && matchCard(result.match ?? NOT_COMPARED, "reference"), ...cardsOf(result), unchecked];
+function verificationCards({ match, document: photo, capture }) {
+  const about = (subject) => (node) => {
+    node.querySelector("h3").append(element("small", { className: "quiet" }, subject));
+    return node;
+  };
+  return [
+    matchCard(match, "holder"),
+    ...checkCards(capture).map(about("in the selfie")),
+    ...checkCards(photo).map(about("in the photo")),
+    qualityCard("selfie", capture.faces),
+    qualityCard("photo", photo.faces),
+  ];
+}
+
+function cardsOf({ result, fields }) {
+  if (result.capture) return verificationCards(result);
+  const skipsPrints = result.kind === "document" && result.checks.presentation.verdict !== "attack";
+  return [
+    fields.reference && matchCard(result.match ?? NOT_COMPARED, "reference"),
+    ...checkCards(result),
+    skipsPrints && card("Print or screen", verdictLabel("not_applicable", "Not looked for"), remark(NOT_LIVE)),
+    qualityCard("photo", result.faces),
+  ];
 }
 
 function render() {
@@ -116,7 +127,7 @@ function render() {
   $("#pictures").replaceChildren(...figures.filter(Boolean));
   $("#marks-label").hidden = !photo?.marked && !capture?.marked;
   $("#legend").hidden = !photo?.has_heat_map && !capture?.has_heat_map;
-  $("#checks").replaceChildren(...(outcome ? findings(outcome).filter(Boolean) : []));
+  $("#checks").replaceChildren(...(outcome ? cardsOf(outcome).filter(Boolean) : []));
 }
 
 batch.onChange(render);

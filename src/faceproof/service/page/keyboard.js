@@ -17,15 +17,15 @@ function step(by) {
 
 const goToNext = () => goTo(batch.nextUndecided());
 
-// By place on the keyboard, so that they work in any language's layout.
+// Letters go by their place on the keyboard, so that they work in any language's layout.
 const KEYS = {
   ArrowUp: () => step(-1),
   ArrowDown: () => step(1),
   Home: () => goTo(batch.bySeverity()[0]),
   End: () => goTo(batch.bySeverity().at(-1)),
-  Digit1: () => decide("bonafide"),
-  Digit2: () => decide("attack"),
-  Digit3: () => decide("unsure"),
+  1: () => decide("bonafide"),
+  2: () => decide("attack"),
+  3: () => decide("unsure"),
   KeyN: goToNext,
   KeyR: () => $("[data-input=reference] .choose").focus(),
   KeyV: () => $("#verify").click(),
@@ -37,13 +37,14 @@ $("#next").onclick = () => {
   $("#banner").scrollIntoView({ block: "nearest" });
 };
 $("#cases").onkeydown = (event) => {
-  if (!(event.code in KEYS) || event.ctrlKey || event.metaKey || event.altKey) return;
+  const action = KEYS[event.key] ?? KEYS[event.code];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  if (!event.repeat || event.code.startsWith("Arrow")) KEYS[event.code]();
+  if (!event.repeat || event.key.startsWith("Arrow")) action();
 };
 document.onkeydown = (event) => {
   if ($("#camera").open) return;
   const typing = event.target.matches("textarea, input:not([type=radio], [type=checkbox])");
   if (event.key === "Escape") focusList();
-  else if (event.key === "z" && (event.ctrlKey || event.metaKey) && !typing) undoRemoval();
+  else if ((event.key === "z" || event.code === "KeyZ") && (event.ctrlKey || event.metaKey) && !typing) undoRemoval();
 };
