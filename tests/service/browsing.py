@@ -15,7 +15,7 @@ from .serving import encoded, wait_for
 
 playwright = pytest.importorskip("playwright.sync_api")
 
-PATIENCE_MILLISECONDS = 20_000
+PATIENCE_MILLISECONDS = 60_000
 # Firefox's own fake camera shows only colours, so a canvas stands in for it.
 CANVAS_CAMERA = """
 if (navigator.mediaDevices) navigator.mediaDevices.getUserMedia = async () => {

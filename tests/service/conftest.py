@@ -1,8 +1,13 @@
 """Fixtures import `serving` late: without the serve extra it skips, which a conftest cannot."""
 
+import os
+
 import pytest
 
 from faceproof.examples import CLEAN
+
+# Firefox is slow to drive, so by default it gets only the tests that are marked for it.
+BROWSERS = os.environ.get("FACEPROOF_TEST_BROWSERS", "chromium").split(",")
 
 
 @pytest.fixture(scope="package")
@@ -38,7 +43,7 @@ def photo():
     return CLEAN.picture.read_bytes()
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+@pytest.fixture(scope="module", params=BROWSERS)
 def browser(request, tmp_path_factory):
     from .browsing import launched
 

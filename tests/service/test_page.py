@@ -20,6 +20,7 @@ from .serving import KEY, as_json, encoded, needs_matcher
 
 NOTES = ("notes.txt", b"text")
 PHONE = {"width": 390, "height": 800}
+in_firefox_too = pytest.mark.parametrize("browser", ["chromium", "firefox-esr"], indirect=True)
 
 
 def test_a_batch_opens_on_the_worst_and_shows_any_format(tab):
@@ -63,6 +64,7 @@ def test_a_pdf_and_a_chip_show_their_photo(tab):
         tab.expect("#pictures .marked").to_be_visible()
 
 
+@in_firefox_too
 def test_one_case_is_saved_and_printed_alone(tab, browser):
     tab.add(("someone-else.jpg", CLEAN.picture.read_bytes()), MORPH.picture)
     tab.page.fill("#officer", "Søren")
@@ -116,6 +118,7 @@ def test_decisions_by_keyboard_export_as_a_table_that_eval_reads(tab, tmp_path):
     assert (result["decision"]["apcer_pooled"], result["decision"]["bpcer"]) == (0.5, 0)
 
 
+@in_firefox_too
 def test_a_slip_loses_nothing(tab):
     tab.add(CLEAN.picture, MORPH.picture)
     tab.page.keyboard.press("ArrowDown")
@@ -233,6 +236,7 @@ def test_a_reference_has_its_own_answer(tab, face_files):
 
 
 @needs_matcher
+@in_firefox_too
 def test_the_webcam_verifies_a_holder_by_photo_and_by_clip(tab):
     tab.add(CLEAN.picture)
     for button, name in [("#shoot", r"\.png$"), ("#film", r"\.webm$")]:
@@ -285,7 +289,6 @@ def test_a_phone_shows_everything_and_the_reference_is_few_tabs_away(browser, cl
         tab.expect("[data-input=reference] .choose").to_be_focused()
 
 
-@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 def test_api_docs_work_offline_and_can_run_a_check(browser, keyed):
     with visiting(browser, keyed, "/docs") as tab:
         page = tab.page
