@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import faceproof
 from faceproof.errors import InputError
@@ -152,3 +152,19 @@ def test_a_jpeg_loads_neither_the_pdf_nor_the_heic_library(face_files):
     )
     loaded = subprocess.check_output([sys.executable, "-c", code, face_files[0]], text=True).split()
     assert "PIL" in loaded and not {"pypdfium2", "pillow_heif"}.intersection(loaded)
+
+
+def test_of_a_scan_only_the_pages_that_may_show_a_face_are_searched(honest):
+    text = Image.new("RGB", (1240, 1754), (245, 243, 235))
+    for line in range(20):
+        ImageDraw.Draw(text).text(
+            (90, 500 + 30 * line), "Place of birth " * 6, "black", font_size=22
+        )
+    with_photo = text.copy()
+    with_photo.paste(honest.resize((220, 220)), (900, 120))
+    halftone = with_photo.resize((2480, 3508)).convert("1")
+    content = encode(text, "PDF", save_all=True, append_images=[with_photo, halftone])
+    assert [label for label in labels(content) if "picture" in label] == [
+        "picture 1 on page 2",
+        "picture 1 on page 3",
+    ]

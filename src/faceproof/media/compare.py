@@ -38,7 +38,7 @@ def is_copy(shown: Pixels, original: Pixels) -> bool:
 def solid_areas(marked: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
     """The marked pixels that lie in a marked square of this side, as lines and text do not."""
     square = np.ones((side | 1, side | 1), np.uint8)
-    return cv2.morphologyEx(marked.astype(np.uint8), cv2.MORPH_OPEN, square, borderValue=0) > 0
+    return cv2.morphologyEx(marked.view(np.uint8), cv2.MORPH_OPEN, square, borderValue=0) > 0
 
 
 def _smoothed(picture: Pixels, width: int, height: int) -> Pixels:
@@ -48,8 +48,10 @@ def _smoothed(picture: Pixels, width: int, height: int) -> Pixels:
 def _agrees_mirrored(seen: Pixels, expected: Pixels) -> bool:
     # Each pixel may come from any neighbour: two renderers round positions differently.
     low, high = cv2.erode(expected, None), cv2.dilate(expected, None)
+    # They also sharpen edges, such as a scanned letter's, differently.
+    allowed = COPY_TOLERANCE + (high - low) // 4
     for view in (seen, seen[::-1], seen[:, ::-1], seen[::-1, ::-1]):
         excess = np.maximum(cv2.subtract(view, high), cv2.subtract(low, view))
-        if excess[3:-3, 3:-3].max() <= COPY_TOLERANCE:
+        if (excess <= allowed)[3:-3, 3:-3].all():
             return True
     return False

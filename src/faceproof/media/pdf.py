@@ -3,13 +3,15 @@
 import hashlib
 import os
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from faceproof.errors import InputError
 from faceproof.media import pictures
@@ -130,16 +132,18 @@ def _page_frames(
     survey = grey(_render(page, SURVEY_LONG_SIDE))
     judged: list[Box] = []
     for number, image in enumerate(images, start=1):
-        digest = hashlib.sha256(image.get_data()).digest() + repr(image.get_px_size()).encode()
-        frame = _decode(image, options)
-        if digest not in seen:
-            seen.add(digest)
-            yield replace(frame, label=f"picture {number} on {name}")
-        box = _place(image, page, survey.shape)
+        frame, box = _decode(image, options), _place(image, page, survey.shape)
         left, top, right, bottom = box
-        is_unchanged = is_copy(survey[top:bottom, left:right], grey(frame.capture.rgb))
+        shown = survey[top:bottom, left:right]
+        is_unchanged = is_copy(shown, grey(frame.capture.rgb))
         if is_unchanged and _is_alone(survey, box):
             judged.append(box)
+        # Looking for a face on a scanned page of text would take longer than reading it.
+        is_text = is_unchanged and 2 * shown.size > survey.size and not _marks(shown).any()
+        digest = hashlib.sha256(image.get_data()).digest() + repr(image.get_px_size()).encode()
+        if not is_text and digest not in seen:
+            seen.add(digest)
+            yield replace(frame, label=f"picture {number} on {name}")
     if (rest := _rest_of_page(page, survey, judged, options.limits)) is not None:
         yield Frame(Capture(rest), f"{name} as shown")
 
@@ -187,25 +191,24 @@ def _place(image: PdfImage, page: Page, shape: tuple[int, ...]) -> Box:
 def _is_alone(survey: Pixels, box: Box) -> bool:
     """Whether only paper, lines and text surround a picture. A face may be cut into tiles."""
     left, top, right, bottom = box
-    around = np.ones(survey.shape, bool)
-    around[top:bottom, left:right] = False
-    window = np.s_[max(0, top - MARGIN) : bottom + MARGIN, max(0, left - MARGIN) : right + MARGIN]
-    return not _marks(survey[window], around[window]).any()
+    x, y = max(0, left - MARGIN), max(0, top - MARGIN)
+    window = survey[y : bottom + MARGIN, x : right + MARGIN]
+    return not _marks(window, [(left - x, top - y, right - x, bottom - y)]).any()
 
 
-def _marks(survey: Pixels, within: np.ndarray) -> np.ndarray:
-    """Areas that are not the colour of the paper, and are too solid to be lines or text."""
-    paper = np.bincount(survey[within], minlength=1).argmax()
-    unlike_paper = (abs(np.arange(256) - paper) > PAPER_TOLERANCE)[survey]
-    return solid_areas(unlike_paper & within, SOLID_SIDE)
+def _marks(survey: Pixels, left_out: Sequence[Box] = ()) -> NDArray[np.bool_]:
+    """Where an area is unlike the paper, and too solid to be lines or text."""
+    within = np.full(survey.shape, 255, np.uint8)
+    for left, top, right, bottom in left_out:
+        within[top:bottom, left:right] = 0
+    paper = int(cv2.calcHist([survey], [0], within, [256], [0, 256]).argmax())
+    is_paper = cv2.inRange(survey, paper - PAPER_TOLERANCE, paper + PAPER_TOLERANCE)
+    return solid_areas(within > is_paper, SOLID_SIDE)
 
 
 def _rest_of_page(page: Page, survey: Pixels, judged: list[Box], limits: Limits) -> Pixels | None:
     """The part of the page that may show a face, less the pictures that it shows unchanged."""
-    unjudged = np.ones(survey.shape, bool)
-    for left, top, right, bottom in judged:
-        unjudged[top:bottom, left:right] = False
-    marks = _marks(survey, unjudged)
+    marks = _marks(survey, judged)
     if not marks.any():
         return None
     long_side = min(SHOWN_LONG_SIDE, int(limits.max_pixels**0.5))
