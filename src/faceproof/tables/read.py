@@ -117,10 +117,13 @@ def _find_header(lines: list[str], known: set[str]) -> int | None:
 
 def _delimiter(header: str) -> str:
     """From the header alone: in the rows, decimal commas would compete."""
-    from clevercsv import Detector
+    present = [mark for mark in DELIMITERS if mark in header]
+    if len(present) < 2:
+        return present[0] if present else " "
+    from clevercsv import Detector  # slow to import
 
-    dialect = Detector().detect(header[:MAX_HEADER_CHARACTERS], delimiters=list(DELIMITERS))
-    return (dialect and dialect.delimiter) or " "
+    dialect = Detector().detect(header[:MAX_HEADER_CHARACTERS], delimiters=present)
+    return (dialect and dialect.delimiter) or present[0]
 
 
 def _delimited_rows(path: Path, lines: Iterable[str], delimiter: str, start: int) -> Iterator[Row]:
