@@ -84,7 +84,10 @@ def page_numbers(image: Image.Image) -> list[int]:
 @cache
 def _heif_plugin() -> str:
     """pillow-heif's wheels hold the GPL-licensed x265, so only a HEIC file loads them."""
-    from pillow_heif import register_heif_opener
+    try:
+        from pillow_heif import register_heif_opener
+    except ImportError as error:
+        raise InputError("reading HEIC needs pillow-heif: pip install pillow-heif") from error
 
     register_heif_opener()
     return "HEIF"
