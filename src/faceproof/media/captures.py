@@ -1,7 +1,6 @@
 """A picture and its depth, read into one `Capture`."""
 
 from faceproof.media.depth import DepthNear, DepthUnit, read_depth_map
-from faceproof.media.frames import covers_picture as covers_picture
 from faceproof.media.readers import open_media
 from faceproof.media.sources import ImageSource
 from faceproof.types import Capture, Intrinsics

@@ -12,7 +12,7 @@ from faceproof.media.frames import Frame, OverLimitError, ReadOptions, require_p
 from faceproof.media.sources import IN_MEMORY_BYTES, InputFile
 
 _LENGTH = rb"([\0-\x7f]|\x81.|\x82..|\x83...|\x84....)"
-SIGNATURE = rb"FAC\0|(\x75%b)?\x7f\x61%b\x02\x01|\x65%b\xa0.\x80\x01" % ((_LENGTH,) * 3)
+SIGNATURE: bytes = rb"FAC\0|(\x75%b)?\x7f\x61%b\x02\x01|\x65%b\xa0.\x80\x01" % ((_LENGTH,) * 3)
 DAMAGED = "the chip record is damaged or cut short"
 
 DG2, TEMPLATE_GROUP, TEMPLATE, RECORD_39794 = 0x75, 0x7F61, 0x7F60, 0x65
@@ -128,7 +128,8 @@ def _descend(value: memoryview, tags: Sequence[int]) -> Iterator[memoryview]:
 
 
 def _children(value: memoryview, tags: Sequence[int]) -> list[memoryview]:
-    cursor, found = _Cursor(value), []
+    cursor = _Cursor(value)
+    found: list[memoryview] = []
     for _ in range(MAX_ELEMENTS):
         if not cursor.rest:
             return found

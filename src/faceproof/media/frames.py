@@ -38,9 +38,9 @@ class Limits:
             raise InputError("the picture is empty")
 
 
-DEFAULT_LIMITS = Limits()
+DEFAULT_LIMITS: Limits = Limits()
 # For uploads: 30 seconds at 30 frames a second, in 4K.
-SHORT_CLIP = Limits(max_clip_frames=900, max_clip_pixels=4096 * 2160)
+SHORT_CLIP: Limits = Limits(max_clip_frames=900, max_clip_pixels=4096 * 2160)
 
 
 @dataclass(frozen=True)

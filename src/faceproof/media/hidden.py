@@ -27,6 +27,7 @@ USUAL_GAMMA = (0.25, 1.1)
 DISPLAY_GAMMA = 2.2
 # How phones mark the grey gain maps, depth maps and mattes that they append to a JPEG.
 AUXILIARY_MARKS = re.compile(rb"AuxiliaryImageType|hdrgm|HDRGainMap|Matte|iso:ts:21496")
+JPEG_START = re.compile(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef\xfe]")
 
 
 def other_renderings(image: Image.Image, page: str) -> Iterator[Frame]:
@@ -98,8 +99,10 @@ def _is_auxiliary(image: Image.Image) -> bool:
 def _exif_thumbnail(image: Image.Image, limits: Limits) -> Iterator[Image.Image]:
     exif = image.info.get("exif") or b""
     # A maker's notes may hold a preview too, so each JPEG in the block is taken.
-    for start in re.finditer(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef\xfe]", exif):
-        stored = InputFile(exif[start.start() :])
+    starts = [found.start() for found in JPEG_START.finditer(exif)]
+    require_page_count(len(starts), "previews")
+    for start in starts:
+        stored = InputFile(exif[start:])
         # Editors leave the remains of thumbnails, which no program shows.
         with suppress(InputError), open_picture(stored, limits) as thumbnail:
             yield thumbnail

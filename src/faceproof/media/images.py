@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from faceproof.files import replacing
-from faceproof.media.frames import MAX_PAGES as MAX_PAGES
 from faceproof.media.pillow import open_picture
 from faceproof.media.readers import PICTURE_SUFFIXES, open_media
 from faceproof.media.sources import FileSource, ImageSource, read_file

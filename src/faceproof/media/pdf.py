@@ -7,11 +7,11 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from pypdfium2 import PdfDocument, PdfImage, PdfiumError, PdfPage, PdfPosConv, raw
 
 from faceproof.errors import InputError
 from faceproof.media import pictures
@@ -29,7 +29,6 @@ from faceproof.media.pixels import to_rgb
 from faceproof.media.sources import InputFile
 from faceproof.types import Capture, Pixels
 
-SIGNATURE = rb".*%PDF-\d"
 DAMAGED = "the PDF is damaged or cut short"
 MAX_PICTURES = 4 * MAX_PAGES
 # Smaller or longer pictures are icons, or strips of a photo. They count as part of the page.
@@ -42,8 +41,7 @@ PAPER_TOLERANCE = 10  # grey levels
 # Forms attach their data. Any other attachment may hold a photo.
 DATA_SUFFIXES = (".xml", ".json", ".txt", ".csv", ".joboptions")
 
-Document = Page = PdfImage = Any
-Box = tuple[int, int, int, int]
+PixelBox = tuple[int, int, int, int]
 _pdfium_lock = threading.RLock()
 
 
@@ -64,8 +62,6 @@ def read_frames(file: InputFile, options: ReadOptions) -> Iterator[Frame]:
 
 
 def _frames(file: InputFile, options: ReadOptions) -> Generator[Frame, None, None]:
-    import pypdfium2 as pdfium
-
     _require_end_marker(file)
     try:
         # Photos in form fields and stamps come within reach when their page is flattened. That
@@ -80,8 +76,8 @@ def _frames(file: InputFile, options: ReadOptions) -> Generator[Frame, None, Non
                         yield frame
             if is_empty:
                 yield Frame(Capture(_render(shown[0], SURVEY_LONG_SIDE)), "page 1")
-    except pdfium.PdfiumError as error:
-        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+    except PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise InputError("the PDF is encrypted: save a copy without its password") from error
         raise InputError(DAMAGED) from error
 
@@ -94,19 +90,17 @@ def _require_end_marker(file: InputFile) -> None:
             raise InputError(DAMAGED)
 
 
-def _open(file: InputFile) -> Document:
-    import pypdfium2 as pdfium
-
-    document = pdfium.PdfDocument(file.content or file.path)
+def _open(file: InputFile) -> PdfDocument:
+    document = PdfDocument(file.content or file.path)
     try:
         require_page_count(len(document), "pages")
-        if document.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL:
+        if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
             raise InputError("only Acrobat can show this dynamic XFA form: print it to a PDF")
         for index in range(document.count_attachments()):
             name = document.get_attachment(index).get_name()
             if PurePath(name).suffix.lower() not in DATA_SUFFIXES:
                 raise InputError("the PDF has files attached: unpack them, and check each")
-        if document.get_formtype() == pdfium.raw.FORMTYPE_ACRO_FORM:
+        if document.get_formtype() == raw.FORMTYPE_ACRO_FORM:
             document.init_forms()
     except BaseException:
         document.close()
@@ -114,9 +108,7 @@ def _open(file: InputFile) -> Document:
     return document
 
 
-def _flattened(document: Document, index: int) -> Page:
-    from pypdfium2 import raw
-
+def _flattened(document: PdfDocument, index: int) -> PdfPage:
     page = document[index]
     if not raw.FPDFPage_GetAnnotCount(page):
         return page
@@ -126,11 +118,11 @@ def _flattened(document: Document, index: int) -> Page:
 
 
 def _page_frames(
-    page: Page, flat: Page, name: str, seen: set[bytes], options: ReadOptions
+    page: PdfPage, flat: PdfPage, name: str, seen: set[bytes], options: ReadOptions
 ) -> Iterator[Frame]:
     images = _embedded_pictures(flat, options.limits)
     survey = grey(_render(page, SURVEY_LONG_SIDE))
-    judged: list[Box] = []
+    judged: list[PixelBox] = []
     for number, image in enumerate(images, start=1):
         frame, box = _decode(image, options), _place(image, page, survey.shape)
         left, top, right, bottom = box
@@ -148,9 +140,7 @@ def _page_frames(
         yield Frame(Capture(rest), f"{name} as shown")
 
 
-def _embedded_pictures(page: Page, limits: Limits) -> list[PdfImage]:
-    from pypdfium2 import raw
-
+def _embedded_pictures(page: PdfPage, limits: Limits) -> list[PdfImage]:
     images = []
     for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
         short, long = sorted(image.get_px_size())
@@ -174,10 +164,8 @@ def _decode(image: PdfImage, options: ReadOptions) -> Frame:
     return Frame(Capture(to_rgb(image.get_bitmap().to_pil())))
 
 
-def _place(image: PdfImage, page: Page, shape: tuple[int, ...]) -> Box:
+def _place(image: PdfImage, page: PdfPage, shape: tuple[int, ...]) -> PixelBox:
     """The part of the survey that the picture covers."""
-    from pypdfium2 import PdfPosConv
-
     bounds, form = image.get_bounds(), image.container
     while form is not None:
         bounds, form = form.get_matrix().on_rect(*bounds), form.container
@@ -188,7 +176,7 @@ def _place(image: PdfImage, page: Page, shape: tuple[int, ...]) -> Box:
     return left, top, right, bottom
 
 
-def _is_alone(survey: Pixels, box: Box) -> bool:
+def _is_alone(survey: Pixels, box: PixelBox) -> bool:
     """Whether only paper, lines and text surround a picture. A face may be cut into tiles."""
     left, top, right, bottom = box
     x, y = max(0, left - MARGIN), max(0, top - MARGIN)
@@ -196,7 +184,7 @@ def _is_alone(survey: Pixels, box: Box) -> bool:
     return not _marks(window, [(left - x, top - y, right - x, bottom - y)]).any()
 
 
-def _marks(survey: Pixels, left_out: Sequence[Box] = ()) -> NDArray[np.bool_]:
+def _marks(survey: Pixels, left_out: Sequence[PixelBox] = ()) -> NDArray[np.bool_]:
     """Where an area is unlike the paper, and too solid to be lines or text."""
     within = np.full(survey.shape, 255, np.uint8)
     for left, top, right, bottom in left_out:
@@ -206,7 +194,9 @@ def _marks(survey: Pixels, left_out: Sequence[Box] = ()) -> NDArray[np.bool_]:
     return solid_areas(within > is_paper, SOLID_SIDE)
 
 
-def _rest_of_page(page: Page, survey: Pixels, judged: list[Box], limits: Limits) -> Pixels | None:
+def _rest_of_page(
+    page: PdfPage, survey: Pixels, judged: list[PixelBox], limits: Limits
+) -> Pixels | None:
     """The part of the page that may show a face, less the pictures that it shows unchanged."""
     marks = _marks(survey, judged)
     if not marks.any():
@@ -227,7 +217,7 @@ def _rest_of_page(page: Page, survey: Pixels, judged: list[Box], limits: Limits)
     return np.ascontiguousarray(shown[rows, columns])
 
 
-def _render(page: Page, long_side: int) -> Pixels:
+def _render(page: PdfPage, long_side: int) -> Pixels:
     if not 0 < min(page.get_size()) <= max(page.get_size()) < np.inf:
         raise InputError(DAMAGED)
     return page.render(long_side / max(page.get_size()), rev_byteorder=True).to_numpy()

@@ -19,7 +19,7 @@ from faceproof.media.sources import InputFile
 np.empty(30 * 2**20, np.uint8)
 
 FORMATS = ("JPEG", "PNG", "JPEG2000", "WEBP", "TIFF", "AVIF", "BMP", "PPM")
-HEIF_SIGNATURE = rb"....ftyp(he[iv][cxms]|mif1|msf1)"
+HEIF_SIGNATURE: bytes = rb"....ftyp(he[iv][cxms]|mif1|msf1)"
 UNKNOWN_FORMAT = (
     "not a JPEG, PNG, JPEG 2000, WebP, TIFF, HEIC, AVIF, BMP or PGM/PPM picture, or cut short"
 )

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from faceproof.errors import InputError
-from faceproof.media import chips, pdf, pictures, realsense, video
+from faceproof.media import chips, pictures, realsense, video
 from faceproof.media.frames import DEFAULT_LIMITS, SAMPLED_FRAMES, Frame, Limits, ReadOptions
 from faceproof.media.pillow import HEIF_SIGNATURE
 from faceproof.media.sources import HEAD_BYTES, ImageSource, InputFile, read_file
@@ -23,6 +23,7 @@ UNKNOWN_FORMAT = (
     "not a JPEG, PNG, JPEG 2000, WebP, TIFF, HEIC, AVIF, BMP or PGM/PPM picture, a PDF, a passport "
     "chip's record or a video, or cut short"
 )
+PDF_SIGNATURE = rb".*%PDF-\d"
 ReadFrames = Callable[[InputFile, ReadOptions], Iterator[Frame]]
 
 
@@ -44,6 +45,12 @@ def _refusal(reason: str) -> ReadFrames:
     return refuse
 
 
+def _read_pdf(file: InputFile, options: ReadOptions) -> Iterator[Frame]:
+    from faceproof.media import pdf  # PDFium would slow every start
+
+    return pdf.read_frames(file, options)
+
+
 _picture = pictures.read_frames
 # The first row that fits is taken. A refusal is for what may show a face but is not read:
 # in a folder it must be an error, not a file that is passed over.
@@ -51,7 +58,7 @@ READERS = (
     Reader(
         "picture and PDF",
         "",
-        rb"(\xff\xd8\xff|\x89PNG|RIFF|II\*|MM\0\*|BM|....ftyp|\0{3}\x0cjP)" + pdf.SIGNATURE,
+        rb"(\xff\xd8\xff|\x89PNG|RIFF|II\*|MM\0\*|BM|....ftyp|\0{3}\x0cjP)" + PDF_SIGNATURE,
         _refusal("the file is both a picture and a PDF, so programs show different things"),
     ),
     Reader("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff", _picture),
@@ -92,7 +99,7 @@ READERS = (
         _refusal("this is an archive: unpack it, and check the folder"),
     ),
     # Its signature may come late, as it would in an archive of PDFs.
-    Reader("PDF", ".pdf", pdf.SIGNATURE, pdf.read_frames),
+    Reader("PDF", ".pdf", PDF_SIGNATURE, _read_pdf),
 )  # fmt: skip
 UNKNOWN = Reader("unknown", "", None, _refusal(UNKNOWN_FORMAT))
 PICTURE_SUFFIXES = frozenset(s for r in READERS if r.read is _picture for s in r.suffixes.split())

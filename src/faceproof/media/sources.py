@@ -51,7 +51,7 @@ class InputFile:
         if self.content is not None:
             return hashlib.sha256(self.content).hexdigest()
         with self.open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def path_of(source: object) -> str | None:

@@ -17,7 +17,7 @@ from faceproof.types import Capture
 
 SUFFIXES = ".mp4 .m4v .mov .3gp .mkv .webm .avi"
 # Sound files such as M4A share MP4's container.
-SIGNATURE = rb"\0...(ftyp(?!M4[ABP]|crx)|moov|mdat|wide|free)|RIFF....AVI |\x1a\x45\xdf\xa3"
+SIGNATURE: bytes = rb"\0...(ftyp(?!M4[ABP]|crx)|moov|mdat|wide|free)|RIFF....AVI |\x1a\x45\xdf\xa3"
 TRIES_AFTER_END = 1000
 DAMAGED = "the video is damaged or cut short"
 

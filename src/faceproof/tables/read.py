@@ -13,7 +13,6 @@ from faceproof.errors import InputError, require_extra
 from faceproof.tables.cells import cell_text, column_key
 from faceproof.tables.dataframes import DataFrame, is_table, text_rows
 from faceproof.tables.text import as_text, read_bytes
-from faceproof.tables.write import write_csv as write_csv
 
 TableSource = Path | str | DataFrame
 Row = tuple[int, list[str]]  # the line where the row ends, and its cells
