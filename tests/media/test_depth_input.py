@@ -187,7 +187,8 @@ def test_tenths_of_a_millimetre_are_named_as_the_cause_and_can_be_declared(tmp_p
     expected = faceproof.check(TSHIRT.picture, depth=TSHIRT.depth)
     assert "--depth-unit" not in expected.reason
     undeclared = faceproof.check(TSHIRT.picture, depth=tenths)
-    assert undeclared.verdict != "clear" and "--depth-unit" in undeclared.reason
+    assert undeclared.verdict != "clear"
+    assert "--depth-unit" in undeclared.faces[0].findings[0].limitation
     declared = faceproof.check(TSHIRT.picture, depth=tenths, depth_unit="0.1mm")
     score = pytest.approx(expected.checks["presentation"].score, abs=1e-3)
     assert (declared.reason, declared.checks["presentation"].score) == (expected.reason, score)
