@@ -18,6 +18,7 @@ from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.detectors.papers.smdd import PaperCrop
 from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError, ModelError
+from faceproof.examples import CLEAN
 from faceproof.faces.baselines import mtcnn
 from faceproof.faces.baselines.cr_fiqa import cr_fiqa_network, cr_fiqa_score
 from faceproof.faces.landmarks68 import landmarks68
@@ -115,6 +116,20 @@ def test_a_killed_run_resumes_to_the_same_model(home, model, tmp_path, monkeypat
     assert len(steps) == 6 + 4
     for name in ("model.onnx", "curves.csv", "card.json"):
         assert (tmp_path / name).read_bytes() == (model / name).read_bytes()
+
+
+@pytest.mark.parametrize("threshold", [-1e6, 1e6])
+def test_a_papers_detector_judges_only_what_ours_would(model, tmp_path, threshold):
+    folder = shutil.copytree(model, tmp_path / "model")
+    card = json.loads((folder / "card.json").read_text())
+    (folder / "card.json").write_text(json.dumps(card | {"thresholds": {"colour": threshold}}))
+    good = read_image(CLEAN.picture)
+    for poor in (cv2.resize(good, (100, 100)), good // 12, cv2.GaussianBlur(good, (0, 0), 8)):
+        ours, theirs = (faceproof.check(poor, detectors=[d]) for d in ("morph", folder))
+        assert (theirs.verdict, theirs.code) == (ours.verdict, ours.code)
+        assert theirs.verdict == "inconclusive"
+    judged = faceproof.check(good, detectors=[folder])
+    assert judged.verdict == ("attack" if threshold < 0 else "clear")
 
 
 def test_the_time_cap_ends_a_run_with_a_model(home, tmp_path):

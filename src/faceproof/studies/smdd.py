@@ -22,7 +22,7 @@ from faceproof.jobs.journal import claim_folder
 from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.jobs import for_workers, resume_key
 from faceproof.pipeline.score import score
-from faceproof.report import Report
+from faceproof.report import Report, require_report_file
 from faceproof.studies.smdd_page import TRAINED_ON, study_page
 from faceproof.synth.morph_sets.build import morphs as synthetic_morphs
 from faceproof.training.recipe import read_recipe
@@ -70,6 +70,7 @@ def study_morphs(
         faceproof.studies.morphs("study", train_sets=["smdd/manifest.csv"], detectors=["morph"])
     """
     output = Path(output)
+    require_report_file(output / "report.html")
     if small:
         epochs, max_minutes = epochs or SMALL_EPOCHS, max_minutes or SMALL_MINUTES
         train_sets = train_sets or [synthetic_morphs(output / "smdd", workers=workers, **SMALL_SET)]

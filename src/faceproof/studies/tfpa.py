@@ -20,7 +20,7 @@ from faceproof.errors import InputError
 from faceproof.jobs.journal import claim_folder
 from faceproof.models.folder import CARD_NAME
 from faceproof.pipeline.score import score
-from faceproof.report import Report
+from faceproof.report import Report, require_report_file
 from faceproof.studies.tfpa_page import COLOUR_SCORES, DEFAULT_SCORES, PAPERS_SCORES, study_page
 from faceproof.synth.tshirt_sets.build import tshirts as simulate_tshirts
 from faceproof.training.methods.tfpa_samples import labelled_face
@@ -68,6 +68,7 @@ def study_tshirts(
         faceproof.studies.tshirts("tshirts/manifest.csv", "study").print()
     """
     output = Path(output)
+    require_report_file(output / "report.html")
     chosen = _recipes(recipes, small)
     named = [load_detector(name).name for name in dict.fromkeys(["presentation", *detectors])]
     if len(set(named)) < len(named):
