@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 
-from faceproof.faces.crop import Region
+from faceproof.faces.crop import Region, halved
 from faceproof.faces.detect import (
     SAME_FACE_DISTANCE,
     SMALLEST_FACE_PX,
@@ -73,7 +73,8 @@ class Scene:
 
 
 def person_mask(rgb: Pixels) -> Floats:
-    pixels = cv2.resize(rgb, (PERSON_MASK_SIZE, PERSON_MASK_SIZE), interpolation=cv2.INTER_AREA)
+    reduced = halved(rgb, min(rgb.shape[:2]) / PERSON_MASK_SIZE)[0]
+    pixels = cv2.resize(reduced, (PERSON_MASK_SIZE, PERSON_MASK_SIZE))
     return mediapipe_model("selfie_segmentation")(pixels[None] / np.float32(255))[0][0, ..., 0]
 
 

@@ -31,6 +31,9 @@ CELLS = 40
 STEPS = (np.arange(CELLS) + 0.5) * SPAN / CELLS - SPAN / 2
 X, Y = np.meshgrid(STEPS, STEPS)
 BESIDE = (abs(X) > 1.0) & (abs(X) < 1.3) & (Y > -1.2) & (Y < 0)
+LEFT, RIGHT = BESIDE & (X < 0), BESIDE & (X > 0)
+# A body on one side alone is a neighbour, or the back of a turned head, and counts this much.
+ONE_SIDED_SHARE = 0.15
 ABOVE = (abs(X) < 0.8) & (Y > -1.9) & (Y < -1.4)
 # A tall hat or headwrap fills part of ABOVE, so that counts for less.
 ABOVE_WEIGHT = 0.6
@@ -84,13 +87,14 @@ def measure_placement(scene: Scene, face: Face) -> Placement:
 
 
 def _body_around(person: Floats | NDArray[np.bool_]) -> float:
-    beside, above = (float(np.mean(person[part])) for part in (BESIDE, ABOVE))
+    left, right, above = (float(np.mean(person[part])) for part in (LEFT, RIGHT, ABOVE))
+    beside = min((left + right) / 2, ONE_SIDED_SHARE + 1.5 * min(left, right))
     return 1 - (1 - beside) * (1 - ABOVE_WEIGHT * above)
 
 
 def _own_body(pixels: Pixels, person: Floats, in_view: NDArray[np.bool_]) -> float:
     """From 0 to 3: the head is off the other's midline, and has its own chest and shoulders."""
-    off_centre = abs(person[BESIDE & (X < 0)].mean() - person[BESIDE & (X > 0)].mean())
+    off_centre = abs(person[LEFT].mean() - person[RIGHT].mean())
     colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab) * LAB_WEIGHTS
     wearer = colours[WEARER & (person > 0.5)]
     rows = (BELOW & in_view).any(axis=1)
