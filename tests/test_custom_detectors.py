@@ -96,3 +96,12 @@ def test_an_onnx_file_without_its_settings_is_refused(tmp_path, options, fault):
 def test_a_function_that_fails_never_clears(function):
     check = morph_check(faceproof.CustomDetector(function, threshold=0.5))
     assert (check.verdict, check.code) == ("inconclusive", "detector_failed")
+
+
+def test_the_morph_study_tests_a_function_and_a_file(tmp_path):
+    (tmp_path / "mine.py").write_text(REDNESS.format(threshold=0.5))
+    manifest = tmp_path / "set.csv"
+    manifest.write_text(f"path,label\n{CLEAN.picture},bonafide\n{MORPH.picture},attack\n")
+    detectors = [redness, f"python:{tmp_path / 'mine.py'}"]
+    faceproof.studies.morphs(tmp_path / "out", test_sets=[manifest], detectors=detectors, workers=1)
+    assert {file.stem for file in tmp_path.glob("out/scores/*/*.csv")} == {"redness", "mine"}

@@ -113,7 +113,9 @@ def test_the_table_has_every_method_and_follows_from_the_scores(out):
 def test_a_second_run_scores_only_the_default_again(home, out):
     files = [*out.glob("models/*/model.onnx"), *out.glob("scores/[pc]*.csv")]
     before = {file: file.stat().st_mtime_ns for file in files}
-    run(home)
+    mine = faceproof.CustomDetector(lambda rgb: rgb.std(), name="mine", family="presentation")
+    report = run(home, detectors=[mine])
+    assert "mine (yours)" in [row[0] for row in report.sections[0].blocks[0].rows]
     assert [f.name for f in files if f.stat().st_mtime_ns != before[f]] == ["presentation.csv"]
     with pytest.raises(InputError, match="other data or settings"):
         run(home, recipes=[])
