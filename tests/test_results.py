@@ -68,7 +68,9 @@ def test_a_full_disk_costs_the_picture_and_not_the_verdict(tmp_path, monkeypatch
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Image.Image, "save", full)
-    (many,) = faceproof.check_many(MORPH.picture, annotate=tmp_path, workers=1)
+    with monkeypatch.context() as no_room_for_a_folder:
+        no_room_for_a_folder.setattr(Path, "mkdir", full)
+        (many,) = faceproof.check_many(MORPH.picture, annotate=tmp_path / "new", workers=1)
     assert many.verdict == faceproof.check(MORPH.picture, annotate=tmp_path).verdict == "attack"
     assert "No space left" in caplog.text and not list(tmp_path.iterdir())
 

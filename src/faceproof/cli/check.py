@@ -125,9 +125,10 @@ def camera(intrinsics: str | None) -> "Intrinsics | None":
 
 def _check_examples(options: dict[str, Any], as_json: bool) -> None:
     from faceproof.examples import EXAMPLES
+    from faceproof.pipeline.inputs import annotation_folder
 
     if options["annotate"]:
-        options["annotate"].mkdir(parents=True, exist_ok=True)
+        annotation_folder(options["annotate"])
     results = [faceproof.check(e.picture, depth=e.depth, **options) for e in EXAMPLES]
     show(results, as_json)
     for example, result in zip(EXAMPLES, results, strict=True):

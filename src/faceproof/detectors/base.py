@@ -11,10 +11,15 @@ from faceproof.jobs import fingerprint
 from faceproof.models.folder import ModelFolder
 from faceproof.types import Code, Face, Family, Finding, Mode
 
+# A large JPEG is first decoded with at least this long side, which shows every face that is
+# looked for. That is kept if the faces are this wide: detectors' crops would shrink them anyway.
+REDUCED_LONG_SIDE_PX = 1280
+REDUCED_FACE_WIDTH_PX = 256
+
 
 def with_face_finder(settings: Any) -> str:
     """The hash of a detector with these `settings`. Every score depends on how faces are framed."""
-    return fingerprint([settings, FINDER_SETTINGS])
+    return fingerprint([settings, FINDER_SETTINGS, REDUCED_LONG_SIDE_PX, REDUCED_FACE_WIDTH_PX])
 
 
 class Detector(ABC):

@@ -17,7 +17,7 @@ from faceproof.jobs.journal import journalled
 from faceproof.media.sources import path_of
 from faceproof.pipeline.check import Checker, Detectors
 from faceproof.pipeline.examining import InputOptions, describe
-from faceproof.pipeline.inputs import Paths, folder_fault, list_inputs
+from faceproof.pipeline.inputs import Paths, annotation_folder, folder_fault, list_inputs
 from faceproof.pipeline.jobs import for_workers, require_same_models, resume_key
 from faceproof.pipeline.records import COLUMNS, NUMBER_COLUMNS, VERDICTS_OUTPUT, flattened
 from faceproof.tables.write import write_table
@@ -144,8 +144,7 @@ def _prepare(
     names, kind = for_workers(detectors), settled.kind_of()
     checker = Checker.load(names, profile, kind)
     if annotate is not None:
-        annotate = Path(annotate)
-        annotate.mkdir(parents=True, exist_ok=True)
+        annotate = annotation_folder(annotate)
     models = list(checker.models_for(kind).values())
     job = CheckJob(settled, names, models, checker.profile, checker.profile_name, annotate)
     return list_inputs(given, annotate), job

@@ -7,6 +7,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
+from faceproof.detectors.base import REDUCED_LONG_SIDE_PX
 from faceproof.errors import InputError, ModelError
 from faceproof.faces.crop import Region, crop
 from faceproof.faces.matching.dlib_resnet import SAME_PERSON_DISTANCE, dlib_resnet
@@ -16,7 +17,6 @@ from faceproof.media.frames import Limits
 from faceproof.media.readers import open_media
 from faceproof.media.sources import ImageSource
 from faceproof.pipeline.examining import (
-    REDUCED_LONG_SIDE_PX,
     InputOptions,
     frame_scene,
     read_scenes,

@@ -11,6 +11,7 @@ import cv2
 
 from faceproof.datasets.manifest import Sample
 from faceproof.decision.kinds import resolve_kind
+from faceproof.detectors.base import REDUCED_FACE_WIDTH_PX, REDUCED_LONG_SIDE_PX
 from faceproof.errors import FaceproofError, InputError
 from faceproof.faces.scene import FaceTracker, Scene, find_scene
 from faceproof.media.depth import DepthNear, DepthUnit, read_depth_map
@@ -21,10 +22,6 @@ from faceproof.models.threads import side_by_side
 from faceproof.types import Capture, Intrinsics, Kind
 
 INTRINSICS_COLUMNS = ("fx", "fy", "cx", "cy")
-# A large JPEG is first decoded with at least this long side, which shows every face that is
-# looked for. That is kept if the faces are this wide: detectors' crops would shrink them anyway.
-REDUCED_LONG_SIDE_PX = 1280
-REDUCED_FACE_WIDTH_PX = 256
 JUDGED_EYE_DISTANCE_PX = 50
 
 Source = ImageSource | Capture | Media

@@ -1,5 +1,6 @@
 """From the files and folders that a user names to the inputs that get a verdict."""
 
+import errno
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -29,6 +30,16 @@ def list_inputs(paths: Paths, annotate: Path | None = None) -> list[str]:
     if skipped:
         log.warning("Skipped %d files that are no pictures, such as %r", len(skipped), skipped[0])
     return inputs if annotate is None else _without_annotations(inputs, set(given), annotate)
+
+
+def annotation_folder(folder: Path | str) -> Path:
+    """Make the folder, so that a wrong name is refused before any work. A full disk is not."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+    return Path(folder)
 
 
 def folder_fault(path: str) -> str | None:
