@@ -6,18 +6,15 @@ import { KINDS, VERDICTS } from "./wording.js";
 
 const NO_REFERENCE = "No reference was compared. So this does not say whose photo it is, and a morph that "
   + "leaves no traces is missed. Verify the holder, or add a reference.";
-const SCOPES = {
-  selfie: "Judged from colour alone. This does not say who the person is.",
-  live: "This does not say who the person is, and a mask with a face's shape may pass.",
-};
+const WITH_REFERENCE = "The reference shows the same person. It was trusted as given, and not checked for a "
+  + "print or a screen.";
 
 // What a Clear leaves open.
-function scopeOf({ result, inputs }) {
-  if (result.verdict !== "clear" || result.capture) return "";
-  if (result.kind !== "document") return SCOPES[result.kind];
-  return inputs.reference
-    ? "The reference shows the same person. It was trusted as given, and not checked for a print or a screen."
-    : NO_REFERENCE;
+function scopeOf({ result, fields }) {
+  if (result.verdict !== "clear") return "";
+  if (result.capture) return "Only the faces were checked, not the rest of the document.";
+  if (result.kind !== "document") return "This does not say who the person is.";
+  return fields.reference ? WITH_REFERENCE : NO_REFERENCE;
 }
 
 function attemptText(item) {

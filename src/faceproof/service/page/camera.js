@@ -2,7 +2,11 @@
 
 import { $ } from "./dom.js";
 
-const CLIP_STEPS = ["Look at the camera.", "Turn your head a little to one side.", "Now a little to the other side."];
+const CLIP_STEPS = [
+  "Look at the camera, and blink.",
+  "Turn your head a little to one side.",
+  "Now a little to the other side.",
+];
 const STEP_MILLISECONDS = 1200;
 // Heavier compression smooths away the texture of prints and screens.
 const CLIP_BITS_PER_SECOND = 8e6;
