@@ -18,12 +18,12 @@ from faceproof.service.limiter import RequestLimiter
 from faceproof.service.messages import Refusal
 from faceproof.service.middleware import LocalOnly, ReplyHeaders
 from faceproof.service.openapi import CHECK_OPERATION, VERIFY_OPERATION
-from faceproof.service.pool import Pool
+from faceproof.service.pool import ServicePool
 
 PAGE = Path(__file__).parent / "page"
 
 
-def create_app(pool: Pool, api_key: str | None, capacity: int, max_bytes: int) -> FastAPI:
+def create_app(pool: ServicePool, api_key: str | None, capacity: int, max_bytes: int) -> FastAPI:
     limiter = RequestLimiter(pool, capacity, max_bytes)
     app = FastAPIOffline(
         title="faceproof",

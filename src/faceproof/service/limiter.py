@@ -8,8 +8,8 @@ from fastapi.responses import JSONResponse
 
 from faceproof.service.forms import UploadForm
 from faceproof.service.messages import Answer, Job, Refusal, unavailable
-from faceproof.service.metrics import Metrics
-from faceproof.service.pool import Pool
+from faceproof.service.metrics import ServiceMetrics
+from faceproof.service.pool import ServicePool
 from faceproof.service.uploads import read_form
 from faceproof.types import Code
 
@@ -22,8 +22,8 @@ REPLY_HEADERS: dict[int, dict[str, str]] = {
 class RequestLimiter:
     """Admits `capacity` requests at a time, before their bodies are read, and turns away more."""
 
-    def __init__(self, pool: Pool, capacity: int, max_bytes: int) -> None:
-        self.metrics = Metrics(pool)
+    def __init__(self, pool: ServicePool, capacity: int, max_bytes: int) -> None:
+        self.metrics = ServiceMetrics(pool)
         self._pool, self._max_bytes = pool, max_bytes
         self._places = asyncio.Semaphore(capacity)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from faceproof.service.pool import Pool
+from faceproof.service.pool import ServicePool
 
 
-class Metrics:
-    def __init__(self, pool: Pool) -> None:
+class ServiceMetrics:
+    def __init__(self, pool: ServicePool) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         shared: dict[str, Any] = {"namespace": "faceproof", "registry": self.registry}

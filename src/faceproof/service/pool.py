@@ -13,7 +13,7 @@ from loky import cpu_count
 from faceproof.errors import FaceproofError
 from faceproof.jobs.worker import IsolatedWorker, WorkerTimeout
 from faceproof.service.messages import Answer, Job, unavailable
-from faceproof.service.worker import Settings, load_checker
+from faceproof.service.worker import WorkerSettings, load_checker
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +21,10 @@ WATCH_SECONDS = 0.5
 RESTART_SECONDS = 5
 
 
-class Pool:
+class ServicePool:
     """Entering it loads the models. One thread a worker feeds it, and replaces it if it stops."""
 
-    def __init__(self, settings: Settings, size: int, timeout: float) -> None:
+    def __init__(self, settings: WorkerSettings, size: int, timeout: float) -> None:
         self.timeout = timeout
         share = max(1, cpu_count() // size)
         self._workers = [
@@ -33,7 +33,7 @@ class Pool:
         self._jobs: SimpleQueue[tuple[Job, Future[Answer]]] = SimpleQueue()
         self._closed = threading.Event()
 
-    def __enter__(self) -> "Pool":
+    def __enter__(self) -> "ServicePool":
         with ThreadPoolExecutor(len(self._workers)) as starters:
             try:
                 list(starters.map(IsolatedWorker.start, self._workers))

@@ -14,8 +14,8 @@ from faceproof.media.frames import SHORT_CLIP
 from faceproof.pipeline.jobs import for_workers
 from faceproof.service import defaults
 from faceproof.service.access import address_to_bind, read_api_key
-from faceproof.service.pool import Pool
-from faceproof.service.worker import Settings
+from faceproof.service.pool import ServicePool
+from faceproof.service.worker import WorkerSettings
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +68,8 @@ def serve(
     # The parser's warnings quote the body that it could not read.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     limits = replace(SHORT_CLIP, max_pixels=round(max_megapixels * 1e6))
-    settings = Settings(for_workers(detectors), profile, limits)
-    with _listen(address, port) as listener, Pool(settings, workers, timeout) as pool:
+    settings = WorkerSettings(for_workers(detectors), profile, limits)
+    with _listen(address, port) as listener, ServicePool(settings, workers, timeout) as pool:
         app = create_app(pool, api_key, workers + queue, round(max_megabytes * 1e6))
         config = uvicorn.Config(
             app,

@@ -20,13 +20,13 @@ from faceproof.types import Assessment, Code, Verdict, Verification
 
 
 @dataclass(frozen=True)
-class Settings:
+class WorkerSettings:
     detectors: Sequence[DetectorName]
     profile: Path | str | None
     limits: Limits
 
 
-def load_checker(settings: Settings) -> Callable[[Job], Answer]:
+def load_checker(settings: WorkerSettings) -> Callable[[Job], Answer]:
     """Load the models, and return what answers each job."""
     try:
         checker = Checker.load(settings.detectors, settings.profile)
