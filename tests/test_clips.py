@@ -79,6 +79,12 @@ def test_a_selfie_has_two_thresholds_and_score_reproduces_it(people, face_files,
     assert f",selfie,{load_detector('selfie').model},colour,{score},ok,ok," in scores.read_text()
 
 
+@pytest.mark.parametrize(("kind", "threshold"), [("selfie", 0), ("selfie", 1), ("live", 0)])
+def test_colour_neither_clears_nor_accuses_an_infrared_picture(people, kind, threshold):
+    result = faceproof.check(people[0][..., 0], kind=kind, profile=selfie_profile(threshold))
+    assert result.verdict == "inconclusive"
+
+
 def test_a_face_on_a_chest_flags_a_selfie_whatever_the_selfie_model_says():
     result = faceproof.check(TSHIRT.picture, kind="selfie", profile=selfie_profile())
     assert (result.verdict, result.checks["presentation"].detector) == ("attack", "presentation")

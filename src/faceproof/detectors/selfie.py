@@ -17,6 +17,9 @@ from faceproof.models.folder import ModelFolder
 from faceproof.types import Box, Code, Face, Finding, Floats, Mode, Pixels
 
 SUSPICION = "the face looks like a picture on paper, a screen or cloth"
+# An infrared or monochrome camera makes a live face look like a grey print.
+NO_COLOUR = "the whole picture is grey, so colour cannot judge it; retake with a colour camera"
+MAX_GREY_TINT_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,12 @@ class SelfieDetector(FolderDetector):
     def examine(self, scene: Scene, face: Face) -> Finding:
         views = (view[None] for view in self.views.cut(scene.capture.rgb, face.box).values())
         score, texture, context = (float(output[0]) for output in self.network(*views))
+        has_colour = np.ptp(scene.capture.rgb[::16, ::16], axis=2).max() > MAX_GREY_TINT_LEVELS
         return self.scored(
             Mode.COLOUR,
             score,
+            limitation=None if has_colour else NO_COLOUR,
+            can_flag=bool(has_colour),
             suspicion=SUSPICION,
             attack_code=Code.PRINT_OR_SCREEN,
             measures={"texture": texture, "context": context},
