@@ -84,12 +84,13 @@ def make_cases(folder: Path) -> tuple[list[Path], list[Case]]:
         ImageOps.fit(Image.open(face), PASSPORT).save(passport, quality=92)
     photo = passports[0].read_bytes()
     Image.new("RGB", PASSPORT, "grey").save(folder / "blank.png")
-    for name, content in {"cut.jpg": photo[:4000], "text.jpg": b"text", "empty.jpg": b""}.items():
+    # The service sees no names, and a suffix would change the command line's message.
+    for name, content in {"cut.jpg": photo[:4000], "text": b"text", "empty": b""}.items():
         (folder / name).write_bytes(content)
     others = sorted(set(folder.iterdir()) - set(passports))
     cases = checked([*passports, *others, *(e.picture for e in EXAMPLES if not e.depth)])
     cases += checked(passports[:1], reference=passports[1])
-    cases += checked(passports[:1], depth=folder / "text.jpg")
+    cases += checked(passports[:1], depth=folder / "text")
     for example in EXAMPLES:
         cases += checked([example.picture], depth=example.depth) if example.depth else []
     huge = io.BytesIO()

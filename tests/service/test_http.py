@@ -91,6 +91,7 @@ def test_the_answer_is_the_json_of_check(client, photo):
         ({"image": MORPH.picture.read_bytes()}, {}),
         (live, {}),
         ({"image": photo[:3000]}, {}),
+        ({"image": b""}, {}),
         ({"image": photo, "depth": b"no depth"}, {}),
     ]:
         response = client.post("/v1/check", files=files, data=fields)

@@ -34,7 +34,7 @@ async def read_form(
         if name in form.fields and content == "":
             continue
         # An unset variable in a client must not pass for a check that needs no reference or depth.
-        if name in form.files and not content:
+        if name in form.optional and not content:
             raise _invalid(f"`{name}` is empty; send a file or leave the field out")
         if name in files or name in fields:
             raise _invalid(f"`{name}` was sent more than once")
