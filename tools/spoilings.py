@@ -177,6 +177,7 @@ SPOILINGS: dict[str, Change] = {
     "cartoon": cartoon,
     "sketch": sketch,
     "cropped to the face": cropped(0, 0, 0, 0),
+    "cropped to a margin of 0.15": cropped(0.15, 0.15, 0.15, 0.15),
     "cropped at one cheek": cropped(-0.15, 1, 1, 1),
     "blue mask": covered(MASK_OUTLINE, (150, 190, 225)),
     "black mask": covered(MASK_OUTLINE, (25, 25, 28)),

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from faceproof.types import Face
 
 CHEEK_EDGES, FOREHEAD_AND_CHIN = (234, 454), (10, 152)
@@ -33,12 +31,13 @@ def head_pose(face: Face) -> HeadPose:
         (face.mesh[end] - face.mesh[start]).tolist()
         for start, end in (CHEEK_EDGES, FOREHEAD_AND_CHIN)
     )
-    normal = np.cross(across, down)
+    (ax, ay, az), (dx, dy, dz) = across, down
+    normal = [ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx]
     return HeadPose(
         yaw=_elevation(across),
         pitch=LEVEL_PITCH_DEGREES - _elevation(down),
         roll=math.degrees(face.roll),
-        tilt=90 - abs(_elevation(normal.tolist())),
+        tilt=90 - abs(_elevation(normal)),
     )
 
 

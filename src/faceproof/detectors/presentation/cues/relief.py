@@ -20,6 +20,7 @@ from faceproof.detectors.presentation.face_depth import (
     cells_of,
     values_at,
 )
+from faceproof.faces.pose import head_pose
 from faceproof.types import Face, Floats, Overlay
 
 BULGE = Cue("bulge", 0.35, -0.07, "the face is too flat to be a head")
@@ -41,6 +42,9 @@ MARGIN_MM = 8.0
 STEEPEST = 2.0
 # Neither the mesh nor the registration is exact, so the best of these shifts counts.
 SHIFTS_MM = np.array([(0, 0), (-4, 0), (4, 0), (0, -4), (0, 4)], np.float32)
+# The mesh places a turned head's nose less well.
+TURNED_DEGREES = 20
+TURNED_SHIFTS_MM = np.vstack([SHIFTS_MM, np.array([(-8, 0), (8, 0)], np.float32)])
 # Where the nose is looked for, to tell whether the depth lies beside the picture.
 _STEPS_MM = np.array([-17.5, -12.5, -7.5, -5, -2.5, 0, 2.5, 5, 7.5, 12.5, 17.5], np.float32)
 SEARCH_MM = np.dstack(np.meshgrid(_STEPS_MM, _STEPS_MM)).reshape(-1, 2)
@@ -87,7 +91,8 @@ def measure_relief(depth: FaceDepth, face: Face) -> Relief | None:
         if weights[part & known].sum() <= MIN_MEASURED * weights[part].sum():
             return None
     points, weights, from_nose = points[known], weights[known], from_nose[known]
-    shifted = _shifted(depth, points, SHIFTS_MM)
+    is_turned = abs(head_pose(face).yaw) > TURNED_DEGREES
+    shifted = _shifted(depth, points, TURNED_SHIFTS_MM if is_turned else SHIFTS_MM)
 
     x, y, expected = points.astype(np.float64).T
     folds = np.exp(-(((x[:, None] / FOLD_WIDTH_MM) - np.linspace(-4.5, 4.5, 10)) ** 2))
@@ -95,7 +100,7 @@ def measure_relief(depth: FaceDepth, face: Face) -> Relief | None:
     around_nose = weights * np.exp(-(from_nose**2) / 2)
     nose = _compare(shifted, expected, np.hstack([bends, folds]), around_nose)
     best = int(nose.correlation.argmax())
-    measured = shifted[:, [best]]
+    measured = shifted[:, [nose.correlation[: len(SHIFTS_MM)].argmax()]]
     whole = _compare(measured, expected, bends[:, :3], weights)
     rest = _compare(measured, expected, bends, weights * (from_nose > 1))
     slopes = _fit(bends[:, :3], np.column_stack([measured, expected]), weights)[1:]
