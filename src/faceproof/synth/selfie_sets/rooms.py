@@ -49,7 +49,11 @@ def frame_the_head(rng: Generator, canvas: Pixels, spot: FaceSpot, photos: Seque
 
 
 def _part_of_photo(rng: Generator, size: Size, photos: Sequence[Path]) -> Pixels:
-    photo = _photo(photos[rng.integers(len(photos))])
+    return part_of(rng, _photo(photos[rng.integers(len(photos))]), size)
+
+
+def part_of(rng: Generator, photo: Pixels, size: Size) -> Pixels:
+    """Most of `photo`, perhaps mirrored, and in other colours."""
     full = np.array(painting.size_of(photo))
     extent = np.maximum(whole(np.multiply(size, (full / size).min() * rng.uniform(0.6, 1))), 1)
     left, top = rng.integers(full - extent + 1)

@@ -18,13 +18,13 @@ from faceproof.types import Box, Floats, Pixels
 
 # Each species' share of the attacks. `full-screen` fills the frame, so that no edge shows.
 SPECIES = {
-    "phone": 0.33,
+    "phone": 0.3,
     "tablet": 0.12,
     "monitor": 0.06,
     "full-screen": 0.07,
-    "paper": 0.22,
+    "paper": 0.2,
     "cut-out": 0.05,
-    "tshirt": 0.15,
+    "tshirt": 0.2,
 }
 # Height over width: webcams, and phones held upright.
 FRAME_SHAPES = (3 / 4, 3 / 4, 3 / 4, 9 / 16, 4 / 3, 4 / 3, 16 / 9)
@@ -91,8 +91,8 @@ def _face_spot(rng: Generator, sitter: Sitter, size: Size) -> FaceSpot:
         x, y = scale * np.array([sitter.spot.x, sitter.spot.y]) + (size - scale * full) * (0.5, 0.4)
         if scale * sitter.spot.height < 0.75 * min(size):
             return FaceSpot(x, y, scale * sitter.spot.height, roll / 2)
-    height = min(size) * np.clip(rng.lognormal(math.log(0.34), 0.38), 0.13, 0.75)
-    wanted = rng.normal(0.5, (0.13, 0.11)) * size
+    height = min(size) * np.clip(rng.lognormal(math.log(0.32), 0.42), 0.12, 0.75)
+    wanted = rng.normal(0.5, (0.13, 0.14)) * size
     x, y = np.clip(wanted, 0.5 * height, np.subtract(size, 0.5 * height))
     return FaceSpot(x, y, height, roll)
 
@@ -132,13 +132,13 @@ class Stage:
             return instruments.with_glare(rng, shown)
         if species == "tshirt":
             return self._on_shirt(sitter, spot)
-        canvas = self._room(self.size, spot)
+        canvas = self._behind_instrument(spot)
         if species == "cut-out" or rng.random() < 0.55:
             # The holder hides behind the picture, looks past it, or stands with it at the chest.
             places = [(0, 0), (rng.choice([-1, 1]) * rng.uniform(1, 2.2), -0.3), (0, -2.6)]
             place = rng.normal(places[rng.integers(3)], 0.25)
             scale = rng.uniform(1.1, 2) if place[1] < -1.5 else rng.uniform(0.6, 1.2)
-            people.draw_person(rng, canvas, self._anyone(), spot.moved(*place, scale))
+            people.draw_person(rng, canvas, self._half_length(), spot.moved(*place, scale))
         canvas = painting.blurred(canvas, rng.uniform(-1, 1.5))
         self._hold(canvas, species, sitter, spot)
         return canvas
@@ -146,6 +146,17 @@ class Stage:
     def _anyone(self) -> Sitter:
         chosen = self.rng.choice(len(self.cast.portraits), p=self.cast.chances)
         return people.load_sitter(*self.cast.portraits[chosen])
+
+    def _half_length(self) -> Sitter:
+        """Of a few people, the one whose portrait shows most of the body."""
+        few = [self._anyone() for _ in range(self.rng.integers(1, 12))]
+        return max(few, key=lambda one: (len(one.rgb) - one.spot.y) / one.spot.height)
+
+    def _behind_instrument(self, spot: FaceSpot) -> Pixels:
+        """Some are photos, like live people's own surroundings, or realism would mean live."""
+        if self.rng.random() < 0.25:
+            return rooms.part_of(self.rng, self._half_length().rgb, self.size)
+        return self._room(self.size, spot)
 
     def _room(self, size: Size, spot: FaceSpot) -> Pixels:
         canvas = rooms.room(self.rng, size, self.cast.rooms)
@@ -221,13 +232,18 @@ class Stage:
 
     def _on_shirt(self, sitter: Sitter, spot: FaceSpot) -> Pixels:
         rng = self.rng
-        if rng.random() < 0.2:
+        if rng.random() < 0.12:
             canvas = people.cloth(rng, self.size, paint(rng))
         else:
-            canvas, scale = self._room(self.size, spot), rng.uniform(0.8, 1.7)
-            rise = rng.uniform(0.7, 1.1) + scale * rng.uniform(0.7, 1.1)
+            canvas, scale = self._behind_instrument(spot), rng.uniform(0.8, 2)
+            rise = rng.uniform(0.6, 1) + scale * rng.uniform(0.6, 1.1)
             wearer = spot.moved(rng.normal(0, 0.15), -rise, scale)
-            people.draw_person(rng, canvas, self._anyone(), wearer)
+            person = self._half_length()
+            own = people.own_surroundings(rng, person, wearer, self.size)
+            if own is None:
+                people.draw_person(rng, canvas, person, wearer)
+            else:
+                canvas = own
         flat = self._made(str(rng.choice(["paper", "outline"])), sitter, spot)
         folds = (int(rng.integers(3, 9)), int(rng.integers(3, 7)))
         draped = instruments.bent(rng, flat, rng.uniform(0, 0.025), folds)
