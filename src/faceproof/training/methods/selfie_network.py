@@ -49,13 +49,14 @@ class ContextBranch(nn.Module):
             nn.ReLU(),
             nn.Conv2d(HEAD_WIDTH, 3, 1),
         )
-        self.register_buffer("mean", 255 * torch.tensor([*IMAGENET_DEFAULT_MEAN, 0]), False)
-        self.register_buffer("spread", 255 * torch.tensor([*IMAGENET_DEFAULT_STD, 1]), False)
+        mean, spread = torch.tensor([[*IMAGENET_DEFAULT_MEAN, 0], [*IMAGENET_DEFAULT_STD, 1]])
+        self.register_buffer("mean", 255 * mean[:, None, None], persistent=False)
+        self.register_buffer("spread", 255 * spread[:, None, None], persistent=False)
         self.train()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Log odds of an attack, pooled by attention, and of an instrument over each patch."""
-        features = self.trunk(((pixels.float() - self.mean) / self.spread).permute(0, 3, 1, 2))
+        features = self.trunk((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
         patches, attention, outline = self.head(features).float().unbind(1)
         return (patches.flatten(1) * attention.flatten(1).softmax(1)).sum(1), outline
 
