@@ -16,7 +16,7 @@ from faceproof.errors import InputError, MissingExtraError
 from faceproof.faces.baselines.finders import load_finder
 from faceproof.faces.crop import Region
 from faceproof.faces.matching.align import ARCFACE_TEMPLATE, aligned_region
-from faceproof.faces.matching.base import Picture, SampleError
+from faceproof.faces.matching.base import ListedPicture, SampleError
 from faceproof.faces.matching.command import split_command
 from faceproof.faces.matching.registry import load_matcher
 from faceproof.faces.scene import find_faces
@@ -164,7 +164,7 @@ def grey(tmp_path):
     def make(level):
         path = tmp_path / f"$(touch x) {{probe}} {level}.png"
         write_image(path, np.full((8, 8, 3), level, np.uint8))
-        return Picture(path)
+        return ListedPicture(path)
 
     return make
 
@@ -228,7 +228,7 @@ def test_a_command_may_print_an_embedding_and_leaves_no_cut_behind(grey):
         4.5,
     ]
     matcher = load_matcher("command:true {reference} {probe}")
-    cut = matcher.template(Picture(grey(0).path, box=(3, 3, 5, 5)))
+    cut = matcher.template(ListedPicture(grey(0).path, box=(3, 3, 5, 5)))
     assert read_image(cut).shape == (3, 3, 3)
     matcher.close()
     assert not cut.exists()
@@ -238,7 +238,9 @@ def test_a_score_file_may_hold_distances_as_a_spreadsheet_saves_them(tmp_path):
     text = "\ufeffReference;Probe;Distance\r\na.jpg;sub\\b.jpg;0,25\r\na.jpg;c.jpg;\r\n"
     (tmp_path / "s.csv").write_text(text, newline="")
     matcher = load_matcher(f"scores:{tmp_path / 's.csv'}")
-    a, b, c = (matcher.template(Picture(tmp_path / n)) for n in ("a.jpg", "sub/b.jpg", "c.jpg"))
+    a, b, c = (
+        matcher.template(ListedPicture(tmp_path / n)) for n in ("a.jpg", "sub/b.jpg", "c.jpg")
+    )
     result = matcher.compare([b, c], [a], np.ones((2, 1), bool))
     assert result.similarity[:, 0] == pytest.approx([-0.25, np.nan], nan_ok=True)
     assert result.failures.total() == 1

@@ -25,7 +25,17 @@ LAYOUTS = {
 def make_manifest(
     layout: str, folder: Path | str, output: Path | str, *, licence: str | None = None
 ) -> Path:
-    """Write the manifest of `folder` to the file `output`. `licence` goes into model cards."""
+    """List a published data set in a manifest, and return the manifest's path.
+
+    Args:
+        layout: Such as `smdd`, `frll-morphs`, `mad22`, or `tree` for a folder a class.
+        folder: The data set, unpacked. For `hq-wmca` it may be one protocol file.
+        output: A new CSV file.
+        licence: The data set's licence, for the cards of models trained on it.
+
+    Example:
+        >>> faceproof.manifest("frll-morphs", "FRLL-Morphs", "frll.csv")
+    """
     folder, output = Path(folder).resolve(), Path(output)
     if layout not in LAYOUTS:
         raise InputError(f"no layout {layout!r}; there are: {', '.join(LAYOUTS)}")

@@ -47,9 +47,20 @@ def capture(
 ) -> Path:
     """Add one capture a scenario to the set in `output`, and return its manifest's path.
 
-    `subject` wears a print of `target`; with `target=None` the captures are bona fide. They come
-    from a RealSense camera, or from `recording`, `at` so many seconds after its start. `confirm`
-    is asked about each camera shot, and returns false to retake it.
+    Args:
+        output: The set's folder, new or from an earlier call.
+        subject: An ID for the person in front of the camera.
+        target: An ID for the person on the print, or None for bona fide captures.
+        species: What carries the print.
+        scenarios: The poses to take, such as `normal` and `covered`; by default all.
+        recording: A RealSense .bag or .db3 file to read in place of a camera.
+        at: Seconds into `recording`, one for each scenario.
+        serial: Which camera, if there are several.
+        countdown: Seconds to take up each pose.
+        confirm: Asked about each camera shot; it returns false to retake it.
+
+    Example:
+        >>> faceproof.capture("my-set", subject="wearer1", target="print1")
     """
     scenarios = _choose(scenarios, is_attack=target is not None)
     labels = {"label": BONAFIDE, "subject": subject}

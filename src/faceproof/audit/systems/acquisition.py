@@ -25,7 +25,13 @@ from faceproof.decision.profile import Profile
 from faceproof.errors import InputError
 from faceproof.faces.crop import Region, crop
 from faceproof.faces.matching.align import arcface_region
-from faceproof.faces.matching.base import EmbeddingCheck, Matcher, MeshMatcher, Picture, SampleError
+from faceproof.faces.matching.base import (
+    EmbeddingCheck,
+    ListedPicture,
+    Matcher,
+    MeshMatcher,
+    SampleError,
+)
 from faceproof.faces.matching.registry import load_matcher, mesh_matcher
 from faceproof.faces.matching.stored import EMBEDDINGS_OUTPUT, write_embeddings
 from faceproof.faces.scene import Scene, find_scene
@@ -218,11 +224,13 @@ def describe_matchers(systems: Sequence[AuditedMatcher]) -> str:
 
 def _pictures(
     requests: Sequence[PictureRequest], acquisitions: Sequence[Acquisition]
-) -> list[Picture]:
+) -> list[ListedPicture]:
     # Two manifests may use one name for two files; such a name identifies neither.
     uses = Counter(request.sample.get("path") for request in requests)
     return [
-        Picture(sample.path.resolve(), name if uses[name := sample.get("path")] == 1 else "", box)
+        ListedPicture(
+            sample.path.resolve(), name if uses[name := sample.get("path")] == 1 else "", box
+        )
         for sample, box in zip(
             (r.sample for r in requests), (s.print_box for s in acquisitions), strict=True
         )
@@ -230,7 +238,7 @@ def _pictures(
 
 
 def _template(
-    spec: str, matcher: Matcher, item: tuple[PictureRequest, Acquisition, Picture]
+    spec: str, matcher: Matcher, item: tuple[PictureRequest, Acquisition, ListedPicture]
 ) -> Any:
     """The template, or the error that takes its place."""
     request, acquisition, picture = item

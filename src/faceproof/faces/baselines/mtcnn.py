@@ -50,10 +50,12 @@ def load() -> None:
 @cache
 def network(name: str) -> OnnxModel:
     def convert(path: Path) -> None:
-        from faceproof.faces.baselines.mtcnn_networks import Stage
+        from faceproof.faces.baselines.mtcnn_networks import MtcnnStage
 
         example = np.zeros((1, 3, INPUT_SIZES[name], INPUT_SIZES[name]), np.float32)
-        write_onnx(Stage(name), {"pixels": example}, path, (0, 2, 3) if name == "pnet" else (0,))
+        write_onnx(
+            MtcnnStage(name), {"pixels": example}, path, (0, 2, 3) if name == "pnet" else (0,)
+        )
 
     return converted(weights_file("mtcnn", f"{name}.pt"), convert)
 

@@ -18,7 +18,7 @@ DENSE_WIDTHS = {"rnet": 128, "onet": 256}
 HEAD_WIDTHS = {"pnet": (2, 4), "rnet": (2, 4), "onet": (2, 4, 10)}
 
 
-class Stage(nn.Module):
+class MtcnnStage(nn.Module):
     """`pnet`, `rnet` or `onet` with its weights.
 
     It takes NCHW pixels as (level - 127.5) / 128, and returns the face probability, the box

@@ -26,7 +26,7 @@ class SampleError(FaceproofError):
 
 
 @dataclass(frozen=True)
-class Picture:
+class ListedPicture:
     """`name` is the path as its manifest writes it. `box` singles out one of several faces."""
 
     path: Path
@@ -61,7 +61,7 @@ class Matcher:
     # True where the system's own scores are distances, which `compare` negates.
     gives_distances = False
 
-    def template(self, picture: Picture) -> Any:
+    def template(self, picture: ListedPicture) -> Any:
         """What `compare` needs of a picture. `SampleError` is a failure to acquire."""
         return picture
 

@@ -17,9 +17,9 @@ from faceproof.errors import InputError
 from faceproof.faces.matching.base import (
     Comparisons,
     EmbeddingCheck,
+    ListedPicture,
     Mask,
     Matcher,
-    Picture,
     SampleError,
     compare_each,
 )
@@ -50,7 +50,7 @@ class Command(Matcher):
         self._checked = EmbeddingCheck()
         self._cuts = TemporaryDirectory(prefix="faceproof-")
 
-    def template(self, picture: Picture) -> Any:
+    def template(self, picture: ListedPicture) -> Any:
         path = picture.path
         if picture.box is not None:
             path = Path(self._cuts.name, f"{uuid4().hex}.png")

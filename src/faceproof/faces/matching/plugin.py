@@ -14,9 +14,9 @@ from faceproof.errors import InputError
 from faceproof.faces.matching.base import (
     Comparisons,
     EmbeddingCheck,
+    ListedPicture,
     Mask,
     Matcher,
-    Picture,
     SampleError,
     compare_each,
 )
@@ -48,7 +48,7 @@ class Plugin(Matcher):
             raise InputError(f"cannot load the plug-in {source}: {error}") from error
         self.metric = None if "compare" in functions else "cosine"
 
-    def template(self, picture: Picture) -> Any:
+    def template(self, picture: ListedPicture) -> Any:
         template = self._call("embed", picture.pixels())
         return self._checked(template) if self.metric else template
 

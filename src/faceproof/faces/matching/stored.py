@@ -13,10 +13,10 @@ from faceproof.errors import InputError
 from faceproof.faces.matching.base import (
     Comparisons,
     EmbeddingCheck,
+    ListedPicture,
     Mask,
     Matcher,
     Metric,
-    Picture,
     SampleError,
 )
 from faceproof.files import replacing
@@ -57,7 +57,7 @@ class _Stored(Matcher):
             for name, index in self._by_name.items()
         }
 
-    def _index(self, picture: Picture) -> int:
+    def _index(self, picture: ListedPicture) -> int:
         index = self._by_path.get(picture.path, self._by_name.get(picture.name))
         if index is None:
             raise SampleError("the picture is not in the file")
@@ -85,7 +85,7 @@ class StoredScores(_Stored):
             row = agree.argmin()
             raise InputError(f"{path} gives {references[row]} and {probes[row]} two scores")
 
-    def template(self, picture: Picture) -> int:
+    def template(self, picture: ListedPicture) -> int:
         return self._index(picture)
 
     def compare(
@@ -129,7 +129,7 @@ class StoredEmbeddings(_Stored):
         self.metric = metric
         self._checked = EmbeddingCheck()
 
-    def template(self, picture: Picture) -> Floats:
+    def template(self, picture: ListedPicture) -> Floats:
         return self._checked(self._vectors[self._index(picture)])
 
 
@@ -143,7 +143,7 @@ def _holds_embeddings(path: Path) -> bool:
 EMBEDDINGS_OUTPUT = OutputKind("a file of saved embeddings", _holds_embeddings)
 
 
-def write_embeddings(path: Path, embeddings: dict[Picture, Floats], metric: Metric) -> None:
+def write_embeddings(path: Path, embeddings: dict[ListedPicture, Floats], metric: Metric) -> None:
     names = [picture.name or str(picture.path) for picture in embeddings]
     with replacing(path) as temporary:
         np.savez(temporary, paths=names, embeddings=list(embeddings.values()), metric=metric)

@@ -65,7 +65,7 @@ def draw_selfie(
     shape = rng.choice(FRAME_SHAPES)
     size = (round(side_px / max(shape, 1)), round(side_px * min(shape, 1)))
     spot = _face_spot(rng, sitter, size)
-    stage, species = Stage(rng, cast, size, np.zeros(size[::-1], np.uint8)), ""
+    stage, species = Staging(rng, cast, size, np.zeros(size[::-1], np.uint8)), ""
     if attack:
         species = str(rng.choice(list(SPECIES), p=list(SPECIES.values())))
         rgb = stage.attack(species, sitter, spot)
@@ -98,7 +98,7 @@ def _face_spot(rng: Generator, sitter: Sitter, size: Size) -> FaceSpot:
 
 
 @dataclass(frozen=True)
-class Stage:
+class Staging:
     rng: Generator
     cast: Cast
     size: Size

@@ -25,7 +25,7 @@ class Shortcut(nn.Sequential):
         return features + super().forward(features)
 
 
-class Gate(nn.Sequential):
+class SqueezeExcitation(nn.Sequential):
     def forward(self, features: Tensor) -> Tensor:
         return features * super().forward(features.mean((2, 3), keepdim=True)).sigmoid()
 
@@ -65,7 +65,7 @@ def minifasnet(record: str, filename: str, *, rectified: bool = False) -> nn.Seq
                 folded(state[f"{name}.se_module.fc{n}.weight"], f"{name}.se_module.bn{n}")
                 for n in (1, 2)
             )
-            layers.append(Gate(squeeze, nn.ReLU(), excite))
+            layers.append(SqueezeExcitation(squeeze, nn.ReLU(), excite))
         return layers
 
     layers = unit("conv1", 2) + unit("conv2_dw")

@@ -47,7 +47,7 @@ SAME_COLOUR, OTHER_COLOUR = 3.0, 8.0
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class BodyPlacement:
     body_around: float
     out_of_view: float  # the share of WINDOW that the picture lacks
     own_body: float | None = None  # looked for only where there is a body around the face
@@ -64,7 +64,7 @@ class Placement:
         return around * (0.25 + 0.75 * printed)
 
 
-def measure_placement(scene: Scene, face: Face) -> Placement:
+def measure_placement(scene: Scene, face: Face) -> BodyPlacement:
     span, size = face_span(face), scene.capture.size
     x, y = face.centre[0] + X * span, face.centre[1] + Y * span
     in_view = (x >= 0) & (x < size[0]) & (y >= 0) & (y < size[1])
@@ -72,7 +72,7 @@ def measure_placement(scene: Scene, face: Face) -> Placement:
     out_of_view = 1 - float(np.prod((window[2:] - window[:2]) / (WINDOW[2:] - WINDOW[:2]) / span))
     # A passport crop has no room for a torso around the face, so it needs no segmenting.
     if _body_around(in_view) < 0.7 or is_ghost_image(scene, face):
-        return Placement(0.0, out_of_view)
+        return BodyPlacement(0.0, out_of_view)
     region = Region(*face.centre, SPAN * span)
     left, top, right, bottom = window.astype(int).tolist()
     mask = person_mask(scene.capture.rgb[top:bottom, left:right])
@@ -80,10 +80,12 @@ def measure_placement(scene: Scene, face: Face) -> Placement:
     person = np.nan_to_num(sample_region(mask, (right - left, bottom - top), within, CELLS))
     around = _body_around(person)
     if around < ON_CHEST.limit / 2:
-        return Placement(around, out_of_view)
+        return BodyPlacement(around, out_of_view)
     own_body = _own_body(crop(scene.capture.rgb, region, CELLS), person, in_view)
     border = measure_border(scene.capture.rgb, face)
-    return Placement(around, out_of_view, own_body, border, Overlay(person * WEARER, region.box))
+    return BodyPlacement(
+        around, out_of_view, own_body, border, Overlay(person * WEARER, region.box)
+    )
 
 
 def _body_around(person: Floats | NDArray[np.bool_]) -> float:
