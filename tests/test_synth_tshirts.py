@@ -21,7 +21,7 @@ from faceproof.synth.tshirt_sets.build import plan_sittings
 from faceproof.synth.tshirt_sets.casting import CastMember, people_in
 from faceproof.synth.tshirt_sets.scene3d import studio
 from faceproof.synth.tshirt_sets.scene3d.canvas import Canvas, Light
-from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, HeightField, Placement
+from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, HeightField, Isometry
 from faceproof.synth.tshirt_sets.scene3d.head import build_head
 from faceproof.synth.tshirt_sets.scene3d.sensor import sense_depth
 from faceproof.types import Capture, Depth, Face, Intrinsics
@@ -179,7 +179,7 @@ def test_drawn_depth_lies_on_the_relief(yaw, pitch, roll, distance):
     x, y = extent.grid(2)
     dome = (x**2 + y**2) / 400
     relief = HeightField(extent, dome, np.full((4, 4, 3), 200, np.float32), np.ones_like(dome))
-    pose = Placement.at((0, 0, distance), yaw, pitch, roll)
+    pose = Isometry.at((0, 0, distance), yaw, pitch, roll)
     canvas.draw_relief(relief, pose)
     points = pose(relief.lift(np.array([[0, 0], [50, -30], [-40, 50.0]])))
     columns, rows = canvas.project(points).astype(int).T

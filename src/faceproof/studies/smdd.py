@@ -79,7 +79,7 @@ def study_morphs(
     if not tests or not (training or detectors):
         raise InputError("a study needs a test set, and a training set or a detector")
     chosen = [
-        read_recipe(recipe).with_optimisation(epochs=epochs, max_minutes=max_minutes)
+        read_recipe(Path(recipe)).with_optimisation(epochs=epochs, max_minutes=max_minutes)
         for recipe in recipes or PAPERS_RECIPES
     ]
     models = {_detector_label(name): name for name in for_workers(detectors)}

@@ -193,7 +193,7 @@ def _depth_units(samples: Sequence[Sample]) -> set[str]:
 
 
 def _recipes(sources: Sequence[File], small: bool) -> dict[str, Recipe]:
-    given = {recipe.method: recipe for recipe in map(read_recipe, sources)}
+    given = {recipe.method: recipe for recipe in map(read_recipe, map(Path, sources))}
     if len(given) < len(sources) or not given.keys() <= set(LEARNT):
         raise InputError(f"give at most one recipe for each of: {', '.join(LEARNT)}")
     if any(recipe.manifest for recipe in given.values()):

@@ -99,7 +99,8 @@ class FaceCrop:
             width, height = capture.size
             return Region(width / 2, height / 2, width)
         side = face.eye_distance / np.ptp(EYE_PLACES[:, 0])
-        on_eyes = Region(*face.eyes.mean(axis=0), side, face.roll)
+        x, y = face.eyes.mean(axis=0)
+        on_eyes = Region(x, y, side, face.roll)
         x, y = on_eyes.to_picture(1 - EYE_PLACES.mean(axis=0))
         return replace(on_eyes, x=x, y=y)
 

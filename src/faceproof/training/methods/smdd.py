@@ -13,7 +13,7 @@ from torch.nn import functional
 from faceproof.detectors.papers.smdd import PaperCrop
 from faceproof.errors import ModelError
 from faceproof.training.cache import CachedSet, Preparer
-from faceproof.training.descent import GradientMethod
+from faceproof.training.descent import GradientMethod, TrainingSet
 from faceproof.training.method import Batch
 from faceproof.training.methods.smdd_crops import PrepareCrop
 from faceproof.training.recipe import Recipe, Section, validated
@@ -91,7 +91,8 @@ class SmddMethod(GradientMethod):
     def preprocessing(self) -> dict[str, Any]:
         return asdict(self.crop)
 
-    def fit(self, train: CachedSet, validation: CachedSet, work: Path) -> nn.Module:
+    def fit(self, train: TrainingSet, validation: CachedSet, work: Path) -> nn.Module:
+        assert isinstance(train, CachedSet)  # the trainer streams only to a method that asks
         self.attack_share = float(train.labels.mean())
         return super().fit(train, validation, work)
 

@@ -13,7 +13,7 @@ from faceproof.detectors.papers.tfpa_inputs import BACKBONE_FILE
 from faceproof.files import replacing
 from faceproof.models.store import sha256
 from faceproof.training.cache import CachedSet, Preparer
-from faceproof.training.descent import GradientMethod
+from faceproof.training.descent import GradientMethod, TrainingSet
 from faceproof.training.method import Batch, Method
 from faceproof.training.methods.tfpa_samples import PrepareFeatures
 from faceproof.training.methods.vit_backbone import papers_backbone
@@ -66,8 +66,8 @@ class FrozenBackboneMethod(Method):
 class VitMethod(FrozenBackboneMethod, GradientMethod):
     runner = "vit"
 
-    def fit(self, train: CachedSet, validation: CachedSet, work: Path) -> nn.Module:
-        self.width = train.arrays["features"].shape[1]
+    def fit(self, train: TrainingSet, validation: CachedSet, work: Path) -> nn.Module:
+        self.width = validation.arrays["features"].shape[1]
         return super().fit(train, validation, work)
 
     def network(self) -> nn.Module:

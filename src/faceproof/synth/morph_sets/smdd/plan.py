@@ -84,6 +84,6 @@ def spare_pairs(plan: Plan, split: str, seed: int) -> list[Pair]:
     drawn = random.permutation(sources)[:SPARE_PAIRS].tolist()
     untried = [faces for faces in combinations(drawn, 2) if frozenset(faces) not in tried]
     return [
-        Pair(*untried[index], split, round(random.random(), 4))
-        for index in random.permutation(len(untried))[:SPARE_PAIRS]
+        Pair(first, second, split, round(random.random(), 4))
+        for first, second in random.permutation(untried)[:SPARE_PAIRS].tolist()
     ]

@@ -30,11 +30,12 @@ PART_DEVIATION_MM, POINT_DEVIATION_MM = 2.5, 0.8
 
 def random_landmark_depths(rng: np.random.Generator) -> tuple[list[int], Floats]:
     """Mesh points, and their depths behind the ears on a head that looks straight ahead."""
-    points, depths = [], []
+    points: list[int] = []
+    depths: list[float] = []
     for part in DEPTH_MM.values():
         offset = rng.normal(0, PART_DEVIATION_MM)
         for pair, depth in part.items():
             points += pair
             depths += [depth + offset] * len(pair)
-    behind_ears = np.subtract(depths, max(depths)) * rng.uniform(*DEPTH_SCALE)
+    behind_ears = (np.array(depths) - max(depths)) * rng.uniform(*DEPTH_SCALE)
     return points, behind_ears + rng.normal(0, POINT_DEVIATION_MM, len(points))

@@ -9,7 +9,7 @@ from faceproof.synth.tshirt_sets.scene3d.canvas import Canvas
 from faceproof.synth.tshirt_sets.scene3d.geometry import (
     Extent,
     HeightField,
-    Placement,
+    Isometry,
     blur,
     ramp,
     smooth_noise,
@@ -67,7 +67,7 @@ def holding(edge: Floats) -> ArmPose:
 
 def draw_arm(
     canvas: Canvas,
-    body: Placement,
+    body: Isometry,
     arm: ArmPose,
     breadth: float,
     cloth: Floats,
@@ -99,7 +99,7 @@ def draw_arm(
     axes = np.column_stack([across, along, away * np.sign(away[2])])
     hand = _hand()
     canvas.draw_relief(
-        replace(hand, colour=hand.colour * skin), body.carrying(Placement(axes, wrist))
+        replace(hand, colour=hand.colour * skin), body.carrying(Isometry(axes, wrist))
     )
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faceproof.synth.tshirt_sets.scene3d.geometry import HeightField, Placement, blur, ramp, resized
+from faceproof.synth.tshirt_sets.scene3d.geometry import HeightField, Isometry, blur, ramp, resized
 from faceproof.types import Box, Floats, Intrinsics, Pixels
 
 Window = tuple[slice, slice]
@@ -48,7 +48,7 @@ class Canvas:
         (left, top), (right, bottom) = seen.min(0), seen.max(0)
         return float(left), float(top), float(right), float(bottom)
 
-    def draw_relief(self, relief: HeightField, pose: Placement) -> None:
+    def draw_relief(self, relief: HeightField, pose: Isometry) -> None:
         extent = relief.extent
         near, far = float(relief.z.min()) - 0.5, float(relief.z.max()) + 0.5
         corners = product((extent.left, extent.right), (extent.top, extent.bottom), (near, far))
@@ -129,7 +129,7 @@ class Canvas:
         levels = resized((255 * kept).astype(np.uint8), self.depth.shape)
         self.rgb = cv2.multiply(self.rgb, cv2.merge([levels] * 3), scale=1 / 255)
 
-    def _shading(self, relief: HeightField, pose: Placement) -> Floats:
+    def _shading(self, relief: HeightField, pose: Isometry) -> Floats:
         step = (relief.extent.right - relief.extent.left) / relief.z.shape[1]
         down, across = np.gradient(relief.z, step)
         length = np.sqrt(across**2 + down**2 + 1)

@@ -11,16 +11,14 @@ from faceproof.types import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class Isometry:
     """Takes a part's own coordinates to its parent's. The columns of `axes` may be mirrored."""
 
     axes: Floats
     origin: Floats
 
     @classmethod
-    def at(
-        cls, origin: ArrayLike, yaw: float = 0, pitch: float = 0, roll: float = 0
-    ) -> "Placement":
+    def at(cls, origin: ArrayLike, yaw: float = 0, pitch: float = 0, roll: float = 0) -> "Isometry":
         """Angles are degrees: toward the picture's right, upward, and clockwise."""
         turns = np.radians([[0, 0, roll], [0, -yaw, 0], [-pitch, 0, 0]])
         rolled, yawed, pitched = (cv2.Rodrigues(turn)[0] for turn in turns)
@@ -29,8 +27,8 @@ class Placement:
     def __call__(self, points: ArrayLike) -> Floats:
         return np.asarray(points) @ self.axes.T + self.origin
 
-    def carrying(self, child: "Placement") -> "Placement":
-        return Placement(self.axes @ child.axes, self(child.origin))
+    def carrying(self, child: "Isometry") -> "Isometry":
+        return Isometry(self.axes @ child.axes, self(child.origin))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from faceproof.synth.tshirt_sets.scene3d.anatomy import random_landmark_depths
 from faceproof.synth.tshirt_sets.scene3d.geometry import (
     Extent,
     HeightField,
-    Placement,
+    Isometry,
     blur,
     mix,
     ramp,
@@ -40,7 +40,7 @@ class HeadModel:
 
     relief: HeightField
     mesh: Floats
-    level: Placement
+    level: Isometry
     skin: Floats
     hair: Floats
 
@@ -82,7 +82,7 @@ def build_head(portrait: Portrait, eye_distance: float, rng: np.random.Generator
     _, pieces = cv2.connectedComponents((opacity > 0.3).astype(np.uint8))
     opacity = blur(opacity * (pieces == pieces[len(pieces) // 2, pieces.shape[1] // 2]), 1)
     yaw, pitch, *_ = head_pose(face)
-    level = Placement(Placement.at((0, 0, 0), yaw, pitch).axes.T, np.zeros(3))
+    level = Isometry(Isometry.at((0, 0, 0), yaw, pitch).axes.T, np.zeros(3))
     points, depths = random_landmark_depths(rng)
     # In the portrait the head is turned: these are the depths that `level` takes to `depths`.
     turned = (depths - mesh[points, :2] @ level.axes[2, :2]) / level.axes[2, 2]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from faceproof.synth.sources.portraits import Portrait
 from faceproof.synth.tshirt_sets.scene3d import arms
 from faceproof.synth.tshirt_sets.scene3d.canvas import Canvas, Light
-from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, Placement, resized, smooth_noise
+from faceproof.synth.tshirt_sets.scene3d.geometry import Extent, Isometry, resized, smooth_noise
 from faceproof.synth.tshirt_sets.scene3d.head import CHIN, HeadModel, build_head, masked
 from faceproof.synth.tshirt_sets.scene3d.props import build_prop
 from faceproof.synth.tshirt_sets.scene3d.sensor import sense_colour, sense_depth
@@ -111,7 +111,7 @@ def shoot(
     )
     gaze = np.array([*SCENARIOS.get(scenario, (0, 0)), 0])
     posture = rng.uniform(*TORSO_FOLLOWS) * gaze + rng.normal(0, POSTURE_DEVIATION_DEGREES)
-    body = Placement.at(neck, *posture)
+    body = Isometry.at(neck, *posture)
     head = masked(person.head, rng.choice(MASKS)) if scenario == MASK else person.head
     # Faces are redder than arms.
     skin = (0.9 * head.skin + 0.1 * head.skin.mean()) * ARM_TINT
@@ -133,7 +133,7 @@ def shoot(
         # Over the face, it is on the line from the camera to the wearer's nose.
         in_line = (body((0, -95, 0)) * (1 - reach / distance) - body.origin) @ body.axes
         centre = in_line if scenario == HELD_OVER_FACE else (0, 235, -reach)
-        place = Placement.at(centre, *rng.normal(0, (5, 4, 2)))
+        place = Isometry.at(centre, *rng.normal(0, (5, 4, 2)))
         canvas.draw_relief(prop.relief, body.carrying(place))
         print_box = canvas.box(body(place(prop.mesh)))
         for side in poses:
@@ -143,7 +143,7 @@ def shoot(
     elif target:
         print_box = canvas.box(body(torso.locate(place_on(outfit.panel, target))))
     for side, arm in poses.items():
-        mirrored = body.carrying(Placement(np.diag([side, 1.0, 1.0]), np.zeros(3)))
+        mirrored = body.carrying(Isometry(np.diag([side, 1.0, 1.0]), np.zeros(3)))
         arms.draw_arm(canvas, mirrored, arm, person.build.breadth, outfit.cloth, skin, rng)
     canvas.cast_shadows()
     rgb = sense_colour(canvas.rgb, rng)
@@ -166,7 +166,7 @@ def _empty_room(distance: float, rng: np.random.Generator) -> Canvas:
 
 def _draw_head(
     canvas: Canvas,
-    body: Placement,
+    body: Isometry,
     head: HeadModel,
     skin: Floats,
     turn: Floats,
@@ -174,8 +174,8 @@ def _draw_head(
 ) -> Box:
     """`turn` is the head's yaw, pitch and roll on the body."""
     joint = (0, NECK_JOINT[1] - head.mesh[CHIN, 1] - 12, -4)
-    turned = body.carrying(Placement.at(joint, *(turn + rng.normal(0, 2.5, 3))))
-    skull = turned.carrying(Placement.at(-NECK_JOINT))
+    turned = body.carrying(Isometry.at(joint, *(turn + rng.normal(0, 2.5, 3))))
+    skull = turned.carrying(Isometry.at(-NECK_JOINT))
     under_chin = np.linspace([0.55] * 2, [1.08] * 2, 8, dtype=np.float32)
     neck = np.stack([skull((0, 45, 10)), body((0, 50, -12))])
     canvas.draw_limb(neck, (54, 52, 54, 62), skin, creases=under_chin)
