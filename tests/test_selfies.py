@@ -15,10 +15,13 @@ from faceproof.detectors.registry import load_detector
 from faceproof.detectors.selfie import SelfieViews
 from faceproof.errors import InputError, ModelError
 from faceproof.faces.scene import find_faces
-from faceproof.media.images import read_image
+from faceproof.media.images import read_image, write_image
 from faceproof.metrics.rates import eer
 from faceproof.models import store
+from faceproof.synth.morph_sets.varied.bank import describe
+from faceproof.synth.morph_sets.varied.effects import add_noise
 from faceproof.synth.selfie_sets.build import selfie_stream
+from faceproof.synth.selfie_sets.people import load_sitter
 from faceproof.synth.selfie_sets.shots import SPECIES, draw_selfie
 from faceproof.training.methods.selfie_crops import DrawSelfies, PrepareSelfie
 from faceproof.training.recipe import read_recipe
@@ -81,6 +84,16 @@ def test_too_few_faces_is_a_clear_error(face_files, tmp_path):
     (tmp_path / "one" / "face.jpg").write_bytes(face_files[0].read_bytes())
     with pytest.raises(InputError, match="too few faces"):
         faceproof.synth.selfies(tmp_path / "set", count=2, sources=tmp_path / "one", workers=1)
+
+
+def test_a_large_photo_with_a_small_face_can_be_printed(face_files, tmp_path):
+    photo = cv2.copyMakeBorder(read_image(face_files[0]), 1500, 300, 900, 900, cv2.BORDER_REPLICATE)
+    write_image(tmp_path / "photo.jpg", photo)
+    assert describe(tmp_path / "photo.jpg", tmp_path / "note.npz")
+    sitter = load_sitter(tmp_path / "photo.jpg", tmp_path / "note.npz")
+    [face] = find_faces(sitter.rgb)
+    assert face.centre == pytest.approx((sitter.spot.x, sitter.spot.y), abs=10)
+    assert add_noise(np.random.default_rng(0), sitter.rgb, 3).shape == sitter.rgb.shape
 
 
 def test_a_bad_box_in_a_manifest_is_named(manifest):

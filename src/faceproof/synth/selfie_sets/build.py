@@ -60,7 +60,13 @@ def selfies(
 
 
 def selfie_stream(
-    output: Path, *, samples: int, seed: int, workers: int | None, faces: int | None, **folders: Any
+    output: Path,
+    *,
+    samples: int,
+    seed: int,
+    workers: int | None,
+    faces: int | None = None,
+    **folders: Any,
 ) -> tuple[Cast, Path]:
     """The cast to draw training samples from, and the manifest of a validation set of others."""
     count = int(np.clip(samples // VALIDATION_EVERY, *VALIDATION_SAMPLES))

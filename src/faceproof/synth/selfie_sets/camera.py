@@ -28,13 +28,13 @@ def photographed(rng: Generator, rgb: Pixels, face: FaceSpot) -> Pixels:
         field = cv2.resize(np.clip(128 * (1.08 - falloff), 0, 255).astype(np.uint8), size)
         rgb = cv2.multiply(rgb, field, scale=1 / 128)
     if rng.random() < 0.12:
-        rgb = cv2.blur(rgb, rng.permutation([1, rng.integers(3, 8)]).tolist())
+        rgb = cv2.blur(rgb, rng.permutation([1, int(rng.integers(3, 8))]).tolist())
     rgb = painting.blurred(rgb, log_uniform(rng, 0.25, 1.6))
     if rng.random() < 0.7:
         rgb = add_noise(rng, rgb, log_uniform(rng, 0.7, 7))
     if rng.random() < 0.4:
         rgb = sharpen(rgb, rng.uniform(0.7, 1.6), rng.uniform(0.3, 1.5))
-    return jpeg(rgb, rng.integers(35, 96))
+    return jpeg(rgb, int(rng.integers(35, 96)))
 
 
 def _metered(rng: Generator, rgb: Pixels, face: FaceSpot) -> Pixels:

@@ -82,7 +82,7 @@ def shaded(rng: Generator, rgb: Pixels, depth: float, cells: Size = (3, 3)) -> P
 
 def toned(rgb: Pixels, gains: ArrayLike, gamma: float = 1.0, black: ArrayLike = 0.0) -> Pixels:
     """`gains` and the `black` level are one number or one a channel."""
-    curve = np.linspace(0, 1, 256)[:, None] ** gamma * np.ones(3) * gains
+    curve = np.linspace(0, 1, 256)[:, None] ** gamma * np.broadcast_to(gains, 3)
     table = np.add(black, np.subtract(255, black) * curve)
     return cv2.LUT(rgb, np.clip(table, 0, 255).astype(np.uint8)[None])
 

@@ -18,6 +18,8 @@ from faceproof.synth.selfie_sets.painting import UNIT_SQUARE, FaceSpot, Size, pa
 from faceproof.types import Face, Floats, Pixels
 
 FACE_HEIGHT_PX = 200
+# No frame shows more of a photo than this far from its face.
+REACH_PX = 750
 CHEEKS = [50, 280, 101, 330]
 # The right half of a torso, in face heights from the face's centre.
 TORSO = np.array([[0.25, 0.55], [0.5, 0.74], [0.9, 0.88], [1.1, 1.1], [1.25, 1.8], [1.3, 8]])
@@ -41,11 +43,16 @@ def load_sitter(picture: Path, note: Path) -> Sitter:
     source, rgb = load_source(picture, note), read_image(picture)
     scale = min(1, FACE_HEIGHT_PX / source.face.height)
     rgb = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    face, size = Face(source.face.mesh * scale), painting.size_of(rgb)
+    mask, mesh = cv2.resize(source.mask, painting.size_of(rgb)), source.face.mesh * scale
+    left, top = np.maximum(whole(Face(mesh).centre) - REACH_PX, 0)
+    rgb, mask = (
+        layer[top : top + 2 * REACH_PX, left : left + 2 * REACH_PX].copy() for layer in (rgb, mask)
+    )
+    face, size = Face(mesh - (left, top, 0)), painting.size_of(rgb)
     columns, rows = np.clip(whole(face.mesh[CHEEKS, :2]), 0, np.subtract(size, 1)).T
     return Sitter(
         rgb,
-        cv2.resize(source.mask, size),
+        mask,
         FaceSpot(*face.centre, face.height),
         face.box[:2] + UNIT_SQUARE * (face.width, face.height),
         rgb[rows, columns].mean(0),
@@ -137,7 +144,7 @@ class Hand:
         for finger in range(4):
             level = 1.08 * (finger - 1.5)
             tip = np.array([rng.uniform(-0.2, 0.6), level * rng.uniform(1, 1.2)])
-            knuckle = (palm[0] / 2 + rng.normal(0, 0.2), 1.1 * level - rng.uniform(0, 0.6))
+            knuckle = np.array([rng.normal(palm[0] / 2, 0.2), 1.1 * level - rng.uniform(0, 0.6)])
             joints = [np.add(palm, (0.5, 0.8 * level)), knuckle, tip]
             _draw_limb(front if gripping else back, joints, 1, colour * rng.uniform(0.85, 1.1))
         thumb = rng.uniform((-0.5, 0), (1.5, 3))
@@ -145,7 +152,9 @@ class Hand:
         origin = FaceSpot(0.8 * HAND_PX, 0.25 * HAND_PX, FINGER_PX)
         # The arm must hang down, whichever way the fingers point.
         flip = np.diag([1, math.copysign(1, math.cos(heading)), 1])
-        matrix = FaceSpot(*at, finger_px, heading).matrix @ flip @ np.linalg.inv(origin.matrix)
+        matrix = (
+            FaceSpot(at[0], at[1], finger_px, heading).matrix @ flip @ np.linalg.inv(origin.matrix)
+        )
         return cls(_skinned(rng, back), _skinned(rng, front), matrix)
 
 

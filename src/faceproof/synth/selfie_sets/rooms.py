@@ -25,7 +25,7 @@ def room(rng: Generator, size: Size, photos: Sequence[Path]) -> Pixels:
         canvas, pieces = _part_of_photo(rng, size, photos), rng.choice([0, 0, 3])
     else:
         canvas, pieces = _walls(rng, size), rng.choice([0, 2, 6, 14])
-    corners = UNIT_SQUARE * np.float32(size)
+    corners = UNIT_SQUARE * np.array(size, np.float32)
     seen = corners + rng.normal(0, 0.07 * min(size), (4, 2)).astype(np.float32)
     view = cv2.getPerspectiveTransform(corners, seen)
     for _ in range(pieces):
@@ -49,7 +49,7 @@ def frame_the_head(rng: Generator, canvas: Pixels, spot: FaceSpot, photos: Seque
 
 
 def _part_of_photo(rng: Generator, size: Size, photos: Sequence[Path]) -> Pixels:
-    return part_of(rng, _photo(photos[rng.integers(len(photos))]), size)
+    return part_of(rng, _photo(photos[int(rng.integers(len(photos)))]), size)
 
 
 def part_of(rng: Generator, photo: Pixels, size: Size) -> Pixels:
@@ -106,7 +106,7 @@ def _furnish(rng: Generator, canvas: Pixels, quad: Floats, photos: Sequence[Path
     elif style == "shelves":
         rows = rng.integers(1, 6)
         for _ in range(5 * rows):
-            foot = (rng.uniform(0, 0.9), rng.integers(1, rows + 1) / rows)
+            foot = np.array([rng.uniform(0, 0.9), rng.integers(1, rows + 1) / rows])
             book = foot + UNIT_SQUARE * (rng.uniform(0.02, 0.15), -rng.uniform(0.3, 0.9) / rows)
             cv2.fillPoly(canvas, [whole(painting.projected(book, inside))], paint(rng).tolist())
     if style != "panel" or rng.random() < 0.5:

@@ -109,8 +109,8 @@ class Staging:
         side = rng.choice([-1, 1])
         if decoy:
             aside = (side * rng.uniform(1.3, 2.2), rng.uniform(0, 1.2))
-            place = aside if rng.random() < 0.6 else (0, rng.uniform(1.7, 2.3))
-            other = spot.moved(*place, rng.uniform(0.3, 0.6))
+            across, down = aside if rng.random() < 0.6 else (0, rng.uniform(1.7, 2.3))
+            other = spot.moved(across, down, rng.uniform(0.3, 0.6))
             self._hold(canvas, str(rng.choice(["phone", "paper"])), self._anyone(), other)
         if rng.random() < 0.15:
             for towards in (side, -side)[: rng.integers(1, 3)]:
@@ -136,9 +136,9 @@ class Staging:
         if species == "cut-out" or rng.random() < 0.55:
             # The holder hides behind the picture, looks past it, or stands with it at the chest.
             places = [(0, 0), (rng.choice([-1, 1]) * rng.uniform(1, 2.2), -0.3), (0, -2.6)]
-            place = rng.normal(places[rng.integers(3)], 0.25)
-            scale = rng.uniform(1.1, 2) if place[1] < -1.5 else rng.uniform(0.6, 1.2)
-            people.draw_person(rng, canvas, self._half_length(), spot.moved(*place, scale))
+            across, down = rng.normal(places[rng.integers(3)], 0.25)
+            scale = rng.uniform(1.1, 2) if down < -1.5 else rng.uniform(0.6, 1.2)
+            people.draw_person(rng, canvas, self._half_length(), spot.moved(across, down, scale))
         canvas = painting.blurred(canvas, rng.uniform(-1, 1.5))
         self._hold(canvas, species, sitter, spot)
         return canvas

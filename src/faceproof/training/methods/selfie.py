@@ -61,7 +61,7 @@ class SelfieMethod(GradientMethod):
         return texture_branches(rectified=False).requires_grad_(False)
 
     def stream(self, folder: Path, settings: dict[str, Any]) -> tuple[Drawer, Path]:
-        cast, validation = selfie_stream(folder, **{"faces": None} | settings)
+        cast, validation = selfie_stream(folder, **settings)
         return DrawSelfies(cast, self.options.views, self.recipe.seed), validation
 
     def network(self) -> nn.Module:
