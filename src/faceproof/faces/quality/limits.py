@@ -60,5 +60,5 @@ LIMITS = (
     QualityLimit("PupilContrast", Code.NOT_A_PHOTOGRAPH, -0.05, -0.1, -0.3),
     QualityLimit("Shading", Code.NOT_A_PHOTOGRAPH, 0.14, 0.05, 0.01),
     QualityLimit("PixelGrid", Code.PIXELATED, 0.33, 0.6, 1.0, at_most=True),
-    QualityLimit("CompressionArtifacts", Code.TOO_COMPRESSED, 0.12, 0.4, 0.8, at_most=True),
+    QualityLimit("CompressionArtifacts", Code.TOO_COMPRESSED, 0.1, 0.4, 0.8, at_most=True),
 )
