@@ -1,6 +1,6 @@
 """The default presentation detector on hard cases, and its time.
 
-    python benchmarks/presentation.py surfaces|bodies|registration|speed [--count 30]
+    python benchmarks/presentation.py surfaces|bodies|registration|speed [--count 30] [--kind selfie]
 
 Reads the test sets from $FACEPROOF_TEST_DATA. The simulated cases are built on its Stable
 Diffusion portraits, without the wearers of the composited T-shirt set.
@@ -93,10 +93,10 @@ def registration(_):
             yield f"shifted by {share:.0%} of the face, four ways", with_depth(scene, moved)
 
 
-def print_verdicts(cases):
+def print_verdicts(cases, colour_kind):
     checker, counts = Checker.load(), defaultdict(Counter)
     for title, scene in cases:
-        kind = Kind.LIVE if scene.capture.depth else Kind.DOCUMENT
+        kind = Kind.LIVE if scene.capture.depth else colour_kind
         counts[title][checker.assess(scene, kind, [Family.PRESENTATION]).verdict] += 1
     print("| Case | Samples | Attack | Inconclusive | Clear |\n|---|---|---|---|---|")
     for title, seen in counts.items():
@@ -128,9 +128,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=[*tables, "speed"])
     parser.add_argument("--count", type=int, default=30, help="people or pictures to use")
+    parser.add_argument("--kind", type=Kind, default=Kind.SELFIE, help="for cases without depth")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     if options.table == "speed":
         print_speed(options.count)
     else:
-        print_verdicts(tables[options.table](options.count))
+        print_verdicts(tables[options.table](options.count), options.kind)

@@ -243,17 +243,21 @@ def test_tight_crops_do_not_tie_and_rank_above_a_view_of_empty_space(scenes):
 
 
 def test_a_ghost_image_over_the_chest_is_no_attack_but_another_face_is(shoot):
-    def with_small_face(wearer):
+    def with_small_face(wearer, width=105):
         page, source = shoot("grey").rgb.copy(), shoot("grey", wearer=wearer)
         x, y = (np.add(source.real_box[:2], source.real_box[2:]) / 2).astype(int)
-        small = cv2.resize(source.rgb[max(y - 85, 0) : y + 85, x - 70 : x + 70], (105, 128))
-        page[370:498, x - 52 : x + 53] = 0.8 * small + 0.2 * page[370:498, x - 52 : x + 53]
+        small = cv2.resize(
+            source.rgb[max(y - 85, 0) : y + 85, x - 70 : x + 70], (width, round(1.22 * width))
+        )
+        under = page[370:, x - width // 2 :][: len(small), :width]
+        under[:] = 0.8 * small + 0.2 * under
         scene = find_scene(Capture(page))
         assert len(scene.faces) == 2
         return verdict(scene).verdict
 
     assert with_small_face(0) is Verdict.CLEAR
     assert with_small_face(2) is Verdict.ATTACK
+    assert with_small_face(0, width=130) is Verdict.ATTACK
 
 
 def test_a_photo_with_a_border_is_no_attack_as_a_document(scenes):

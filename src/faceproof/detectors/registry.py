@@ -21,7 +21,7 @@ DetectorName = str | os.PathLike[str] | Detector | Callable[..., Any]
 LOADED_FOLDERS = 16
 # What 0.1.0 hashed with a morph model's card.
 RELEASED_LIKENESS = Path(__file__).with_name("likeness_0.1.0.json")
-# Its hashes for the detectors without a folder, while their depth scores stay as they were.
+# Its hashes for the detectors without a folder, while their scores keep their scale.
 RELEASED_MODELS = {"presentation": "173ed3bfc4b21240", "depth-variance": "depth-variance-1"}
 
 
