@@ -1,6 +1,6 @@
 """The default presentation detector on hard cases, and its time.
 
-    python benchmarks/presentation.py surfaces|bodies|registration|speed [--count 30] [--kind selfie]
+    python benchmarks/presentation.py surfaces|bodies|registration|speed [--count N] [--kind KIND]
 
 Reads the test sets from $FACEPROOF_TEST_DATA. The simulated cases are built on its Stable
 Diffusion portraits, without the wearers of the composited T-shirt set.

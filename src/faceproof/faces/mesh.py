@@ -75,7 +75,7 @@ def _best_turn(rgb: Pixels, fit: MeshFit) -> MeshFit:
     view = Region.around(fit.face, MESH_MARGIN, level=True)
     views = [replace(view, angle=view.angle + turn * QUARTER_TURN) for turn in (1, 2, 3)]
     other = max((_run(rgb, each, fit.face.confidence) for each in views), key=lambda f: f.presence)
-    if other.presence < HOPELESS_LOGIT / 2:
+    if other.presence < HOPELESS_LOGIT:
         return fit
     other = _refine(rgb, other)
     is_better = other.presence > max(LIKELY_LOGIT, fit.presence + TURN_ADVANTAGE_LOGIT) and (

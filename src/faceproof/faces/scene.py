@@ -33,6 +33,8 @@ from faceproof.models.threads import side_by_side
 from faceproof.types import Capture, Face, Floats, Intrinsics, Pixels
 
 OVERLAP_DISTANCE = 0.65
+# A weak candidate upon a plain face is a part of it, if it is at most this many times as large.
+PART_OF_FACE_SIZE = 1.3
 # No face, or a crowd with one under this many times the smallest width, call for a closer look.
 CROWD, NEARLY_SMALLEST = 3, 1.5
 # A place where the last frame had a face counts as a candidate that the mesh must confirm.
@@ -159,7 +161,7 @@ def _with_new_faces(
 def _explains(fit: MeshFit, candidate: Candidate) -> bool:
     region = Region.around(fit.face, 1)
     part = fit.is_plain and candidate.confidence < CONFIRMED_CONFIDENCE
-    part = part and candidate.region.side < region.side * 1.3
+    part = part and candidate.region.side < region.side * PART_OF_FACE_SIZE
     return same_face(candidate.region, region, OVERLAP_DISTANCE if part else SAME_FACE_DISTANCE)
 
 
