@@ -17,6 +17,9 @@ MaxMinutes = Annotated[float | None, typer.Option(help="Stop the descent after t
 def train(
     recipe: Annotated[str, typer.Argument(help="A TOML file, or a name such as pw-mad.")],
     output: OutputFolder,
+    start: Annotated[
+        str | None, typer.Option("--from", help="Go on from this model, such as morph.")
+    ] = None,
     manifest: Annotated[Path | None, typer.Option(help="Instead of the recipe's data.")] = None,
     source: Sources = None,
     held_out: HeldOut = None,
@@ -33,6 +36,7 @@ def train(
     folder = faceproof.train(
         recipe,
         output,
+        start=start,
         manifest=manifest,
         sources=source or (),
         held_out=held_out or (),

@@ -43,7 +43,7 @@ def load_detector(name: DetectorName) -> Detector:
         return load_custom(name)
     if isinstance(name, str) and name in DETECTORS and DETECTORS[name].runner is None:
         return _load_built_in(name)
-    folder = _locate(name).absolute()
+    folder = model_folder(name).absolute()
     # The card holds each file's hash, so it changes whenever the model does.
     return _load_folder(folder, fingerprint(folder / CARD_NAME))
 
@@ -78,7 +78,8 @@ def _released_model(card: ModelCard) -> str:
     return fingerprint([card.model_hash, json.loads(RELEASED_LIKENESS.read_bytes())])
 
 
-def _locate(name: str | os.PathLike[str]) -> Path:
+def model_folder(name: str | os.PathLike[str]) -> Path:
+    """Where the model of this name lies."""
     if isinstance(name, str) and name in DETECTORS:
         if DETECTORS[name].shipped:
             return SHIPPED_MODELS / name

@@ -72,6 +72,9 @@ class Learner(lightning.LightningModule):
         self.network = method.network()
         if method.recipe.start:
             self.network.load_state_dict(load_file(method.recipe.start))
+            for layer in self.network.modules():
+                if self.settings.kept and isinstance(layer, nn.BatchNorm2d):
+                    layer.eval()
         self.replay = ReplayMemory(self.settings.memory)
         minutes = self.settings.max_minutes
         self.timer = Timer(timedelta(minutes=minutes) if minutes else None)
@@ -220,7 +223,12 @@ def descend(
             )
     chosen = torch.load(work / "best.ckpt", map_location="cpu", weights_only=True)
     learner.load_state_dict(chosen["state_dict"])
-    return learner.network.cpu().eval()
+    network = learner.network.cpu().eval()
+    if method.recipe.start:
+        start = load_file(method.recipe.start)
+        for name, weights in network.named_parameters():
+            weights.data.lerp_(start[name].float(), learner.settings.kept)
+    return network
 
 
 def _trainer(learner: Learner) -> lightning.Trainer:

@@ -18,6 +18,7 @@ from faceproof.training.cache import CachedSet
 from faceproof.training.method import Method
 from faceproof.types import Floats, Mode
 
+MODEL_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
 COMPARED_SAMPLES = 5
 TOLERANCE = 1e-3
 # A threshold is set on as many bona fide samples as put this many over it.
@@ -33,7 +34,7 @@ def export_onnx(network: nn.Module, method: Method, validation: CachedSet, path:
     with torch.no_grad():
         outputs = network(*(torch.from_numpy(batch[name]) for name in method.inputs))
     expected = np.column_stack(outputs[: len(method.modes)])
-    exported = _scores(path, method, validation, rows)
+    exported = exported_scores(path, method, validation, rows)
     gap = float(abs(exported - expected).max())
     if not gap <= TOLERANCE * max(1, abs(expected).max()):
         raise ModelError(f"the exported network's scores differ from torch's by up to {gap:.3g}")
@@ -55,7 +56,7 @@ def thresholds_on(validation: CachedSet, method: Method, path: Path) -> dict[Mod
     """For each mode, the lowest threshold at which the exported file meets the target BPCER."""
     target = method.recipe.target_bpcer
     rows = _spread(np.flatnonzero(validation.labels == 0), math.ceil(FALSE_ALARMS_SEEN / target))
-    scores = _scores(path, method, validation, rows)
+    scores = exported_scores(path, method, validation, rows)
     return {mode: threshold_at_bpcer(scores[:, i], target) for i, mode in enumerate(method.modes)}
 
 
@@ -63,7 +64,7 @@ def _spread(rows: np.ndarray, most: int) -> list[int]:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)].tolist()
 
 
-def _scores(path: Path, method: Method, samples: CachedSet, rows: list[int]) -> Floats:
+def exported_scores(path: Path, method: Method, samples: CachedSet, rows: list[int]) -> Floats:
     """A row a sample and a column a mode. Samples go in one by one, as a detector feeds them."""
     model = OnnxModel(path)
 

@@ -37,6 +37,16 @@ class Optimisation(Section):
     monitor: Literal["val_loss", "val_eer", "val_worst_eer"] = "val_loss"
     # Each step keeps this share of a running mean of the weights, which is what is exported.
     averaging: float | None = Field(default=None, gt=0, lt=1)
+    # Going on from a model, the result keeps this share of its weights, and all of its batch
+    # statistics. That stops a short run on few people from forgetting the rest.
+    kept: float = Field(default=0.0, ge=0, lt=1)
+
+
+class Adaptation(Section):
+    """What replaces the recipe's own sections when training goes on from a model."""
+
+    synth: dict[str, Any]
+    optimisation: Optimisation
 
 
 class Recipe(Section):
@@ -53,6 +63,7 @@ class Recipe(Section):
     target_bpcer: float = Field(default=0.05, gt=0, lt=1)
     optimisation: Optimisation = Optimisation()
     options: dict[str, Any] = {}
+    adaptation: Adaptation | None = None
     # A model folder's weights, which training goes on from.
     start: Path | None = None
 
@@ -64,7 +75,7 @@ class Recipe(Section):
         """The settings as JSON values, without the user's paths."""
         names = {name: file.name for name, file in self.weights_option.items()}
         bare = self.model_copy(update={"options": self.options | names})
-        return bare.model_dump(mode="json", exclude={"manifest", "start"})
+        return bare.model_dump(mode="json", exclude={"manifest", "start", "adaptation"})
 
     def with_optimisation(self, **settings: float | str | None) -> "Recipe":
         """A copy in which those of `settings` that are not None replace the recipe's."""

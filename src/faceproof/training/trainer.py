@@ -9,20 +9,19 @@ from typing import Any
 from filelock import FileLock
 
 from faceproof.arguments import as_paths
+from faceproof.detectors.registry import model_folder
 from faceproof.errors import InputError, require_extra
-from faceproof.files import replacing
-from faceproof.models.folder import CARD_NAME, ModelCard, fingerprint
-from faceproof.models.store import sha256
+from faceproof.jobs import fingerprint
+from faceproof.models.folder import CARD_NAME, ModelFolder
 from faceproof.synth.morph_sets.build import morphs
 from faceproof.training.recipe import Recipe, read_recipe
-
-MODEL_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
 
 
 def train(
     recipe: Recipe | Path | str,
     output: Path | str,
     *,
+    start: Path | str | None = None,
     manifest: Path | str | None = None,
     sources: Sequence[Path | str] = (),
     held_out: Sequence[Path | str] = (),
@@ -37,17 +36,34 @@ def train(
 ) -> Path:
     """Train on the `train` split, choose on `val`, and never read `test`. A killed run resumes.
 
-    `manifest` replaces the recipe's data; `sources`, `held_out`, `faces` and `samples` go to its
-    `synth` step. Crops and checkpoints go to `work`; by default to a folder in `output` that is
-    removed after.
+    Args:
+        recipe: A TOML file, or the name of a packaged one.
+        output: A new folder for the model.
+        start: A model's name or folder to go on from. Its error rates before and after are
+            logged, and kept in the card's notes.
+        manifest: Samples to train on, in place of the recipe's data.
+        sources: Folders of honest faces for the recipe's `synth` step.
+        held_out: The same, for validation only.
+        faces: How many faces that step generates.
+        samples: How many samples it makes.
+        epochs: In place of the recipe's.
+        max_minutes: The descent ends after this long.
+        devices: GPUs to use.
+        work: Where crops and checkpoints are kept. By default they are removed at the end.
+        workers: Processes that prepare samples; by default one a core.
+
+    Example:
+        folder = faceproof.train("morph", "site-morph", start="morph", sources=["photos"])
     """
     require_extra("train", "torch", "timm", "lightning", "onnx", "scipy")
-    from faceproof.training.curves import CURVE_PICTURE, CURVE_TABLE
+    from faceproof.training.adaptation import going_on_from
     from faceproof.training.data import cached_data, streamed_data
-    from faceproof.training.export import export_onnx, export_weights, thresholds_on
     from faceproof.training.method import method_for
+    from faceproof.training.model_folder import write_model_folder
 
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
+    earlier = ModelFolder.open(model_folder(start)) if start else None
+    recipe = going_on_from(recipe, earlier) if earlier else recipe
     recipe = recipe.with_optimisation(epochs=epochs, max_minutes=max_minutes, devices=devices)
     output = Path(output)
     if (output / CARD_NAME).exists() or output.is_file():
@@ -69,42 +85,13 @@ def train(
         data = streamed_data(method, making, scratch, workers)
     else:
         data = cached_data(method, manifest or morphs(scratch / "set", **making), scratch, workers)
-    validation = data.validation
 
-    settings = recipe.for_card()
-    run = (
-        scratch / "runs" / fingerprint([settings, data.key, recipe.start and sha256(recipe.start)])
-    )
+    identity = [recipe.for_card(), data.key, earlier and earlier.card.model_hash]
+    run = scratch / "runs" / fingerprint(identity)
     run.mkdir(parents=True, exist_ok=True)
     with FileLock(run / ".lock"):
-        network = method.fit(data.training, validation, run)
-    files = [MODEL_FILE]
-    if method.keeps_weights:
-        files.append(WEIGHTS_FILE)
-        with replacing(output / WEIGHTS_FILE) as temporary:
-            export_weights(network, temporary)
-    with replacing(output / MODEL_FILE) as temporary:
-        export_error = export_onnx(network, method, validation, temporary)
-    if (run / CURVE_TABLE).exists():
-        for name in (CURVE_TABLE, CURVE_PICTURE):
-            shutil.copy(run / name, output)
-    card = ModelCard(
-        name=recipe.name,
-        family=method.family,
-        runner=method.runner,
-        files={name: sha256(output / name) for name in files},
-        preprocessing=method.preprocessing,
-        thresholds=thresholds_on(validation, method, output / MODEL_FILE),
-        recipe=settings,
-        training_data=data.sources,
-        notes={
-            "training_samples": data.size,
-            "validation_samples": len(validation),
-            "export_error": export_error,
-        },
-    )
-    with replacing(output / CARD_NAME) as temporary:
-        temporary.write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
+        network = method.fit(data.training, data.validation, run)
+    write_model_folder(output, network, method, data, run, earlier)
     if not work:
         shutil.rmtree(scratch)
     return output
@@ -113,7 +100,8 @@ def train(
 def _synth_settings(recipe: Recipe, faces: int | None, has_sources: bool) -> dict[str, Any]:
     if recipe.synth is None:
         raise InputError(f"the recipe {recipe.name} names no data: give a manifest")
-    if unknown := recipe.synth.keys() - inspect.signature(morphs).parameters.keys():
+    streamed = ["site"] if recipe.optimisation.fresh else []
+    if unknown := recipe.synth.keys() - {*inspect.signature(morphs).parameters, *streamed}:
         raise InputError(f"{recipe.name}: `synth morphs` has no setting {', '.join(unknown)}")
     # In the paper's protocol, the user's faces replace those that the recipe would generate.
     if faces is not None or (has_sources and recipe.synth.get("protocol", "smdd") == "smdd"):

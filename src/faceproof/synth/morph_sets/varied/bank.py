@@ -50,15 +50,14 @@ class Pool:
         return load_source(Path(self.pictures[index]), Path(self.notes[index]))
 
     def pair(self, rng: np.random.Generator) -> tuple[int, int]:
-        """A face, and one of its family or the most alike of a random number of others."""
-        size = len(self.pictures)
-        first = int(rng.choice(size, p=self.weights))
-        kin = np.flatnonzero(self.families == self.families[first])
-        if len(kin) > 1 and rng.random() < FAMILY_SHARE:
-            kin = kin[kin != first]
+        """A face, and one of its family or the most alike of some number of other people."""
+        first = int(rng.choice(len(self.pictures), p=self.weights))
+        others = np.flatnonzero(np.not_equal(self.subjects, self.subjects[first]))
+        kin = others[self.families[others] == self.families[first]]
+        if len(kin) and rng.random() < FAMILY_SHARE:
             return first, int(rng.choice(kin, p=self.weights[kin] / self.weights[kin].sum()))
         count = int(math.exp(rng.uniform(math.log(16), math.log(4000))))
-        others = (first + rng.integers(1, size, count)) % size
+        others = rng.choice(others, count)
         distances = np.linalg.norm(self.looks[others] - self.looks[first], axis=1)
         return first, int(others[distances.argmin()])
 

@@ -15,6 +15,7 @@ from faceproof.jobs import fingerprint
 from faceproof.media.images import write_image
 from faceproof.synth.morph_sets.varied.bank import describe, save_pool
 from faceproof.synth.morph_sets.varied.families import FAMILY_SIZE, sitter_style
+from faceproof.synth.morph_sets.varied.people import with_repeats_joined
 from faceproof.synth.morph_sets.varied.samples import (
     GENERATED,
     LATENT,
@@ -31,6 +32,8 @@ LATENT_EVERY = 13
 # A projected or decoded face is smoother than a freely generated one.
 LATENT_GRAIN_GAIN = (0.0, 0.7)
 SOURCE_SIZE = 768
+# A site has few people, so it sets more of them aside. Its photos are mostly used as they are.
+SITE_VALIDATION_EVERY, SITE_AS_SHOT = 3, 0.75
 
 
 def varied_morphs(output: Path, *, samples: int, workers: int | None, **faces: Any) -> Path:
@@ -61,8 +64,14 @@ def _sample_maker(
     faces: int = 0,
     sources: Sequence[Path | str] = (),
     held_out: Sequence[Path | str] = (),
+    site: bool = False,
 ) -> Iterator[tuple[SampleMaker, SetDescription]]:
-    """Training uses `faces` generated faces and those in `sources`; validation `held_out`."""
+    """Training uses `faces` generated faces and those in `sources`; validation `held_out`.
+
+    With `site`, the folders hold real document photos, perhaps several of one person.
+    """
+    if not faces and not sources:
+        raise InputError("there are no faces to morph: give a folder of photos with --source")
     folders = [(Path(f), "train") for f in sources] + [(Path(f), "val") for f in held_out]
     given: list[Row] = []
     for number, (folder, split) in enumerate(folders):
@@ -85,6 +94,7 @@ def _sample_maker(
             "version": 2,
             "seed": seed,
             "faces": faces,
+            "site": site,
             "given": fingerprint([(r["subject"], r["split"], Path(r["picture"])) for r in given]),
         },
     )
@@ -96,8 +106,11 @@ def _sample_maker(
         if given:
             adopted = run_over(output, "sources", given, partial(_adopt, output), workers)()
             by_subject = {row["subject"]: row for row in given}
-            usable += [{**by_subject[row["subject"]], **row} for row in adopted]
-        yield SampleMaker(output, seed, *_pools(output, usable, carve=not held_out)), description
+            own = [{**by_subject[row["subject"]], **row} for row in adopted]
+            usable += with_repeats_joined(output, own) if site else own
+        every = SITE_VALIDATION_EVERY if site else VALIDATION_EVERY
+        pools, latent = _pools(output, usable, None if held_out else every)
+        yield SampleMaker(output, seed, pools, latent, SITE_AS_SHOT * site), description
 
 
 def _generate(output: Path, seed: int, index: int) -> list[Row]:
@@ -128,12 +141,13 @@ def _adopt(output: Path, given: Row) -> list[Row]:
 
 
 def _pools(
-    output: Path, usable: list[Row], *, carve: bool
+    output: Path, usable: list[Row], carve_every: int | None
 ) -> tuple[dict[str, list[PoolFile]], list[Row]]:
     latent = [row for row in usable if row["origin"] == LATENT]
     faces = [row for row in usable if row["origin"] != LATENT]
     families = list(dict.fromkeys(row["family"] for row in faces))
-    carved = set(families[::VALIDATION_EVERY] if carve else ())
+    carved = set(families[::carve_every] if carve_every else ())
+    carved |= {row["family"] for row in faces if row["split"] == "val"}
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in faces:
         split = "val" if row["family"] in carved else row["split"]
@@ -142,7 +156,7 @@ def _pools(
     latent = [row for row in latent if {row["subject"], row["subject2"]} <= training]
     pools: dict[str, list[PoolFile]] = {"train": [], "val": []}
     for (split, origin), rows in groups.items():
-        if len(rows) >= 2:
+        if len({row["subject"] for row in rows}) >= 2:
             path = output / "sources" / f"pool-{split}-{origin}.npz"
             pictures, notes = ([str(output / r[c]) for r in rows] for c in ("picture", "note"))
             subjects, kin = ([row[c] for row in rows] for c in ("subject", "family"))
@@ -151,6 +165,6 @@ def _pools(
     if not all(pools.values()):
         raise InputError(
             f"too few faces: {len(usable)} are large and frontal enough, and training and "
-            "validation each need two from one folder"
+            "validation each need two people from one folder"
         )
     return pools, latent
