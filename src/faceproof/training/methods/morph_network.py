@@ -20,7 +20,7 @@ class MorphOptions(Section):
     close: View = View(1.1, 288, 0.02)
     # One of timm's MobileNets or EfficientNets.
     backbone: str = "mobilenetv3_large_100.ra_in1k"
-    wide_stages: int = Field(5, ge=2, le=7)
+    wide_stages: int = Field(4, ge=2, le=7)
     close_stages: int = Field(5, ge=2, le=7)
     # The scale and shift of the wide view's log-odds against the close view's.
     ghost_gain: float = 1.0
