@@ -29,9 +29,10 @@ def going_on_from(recipe: Recipe, start: ModelFolder) -> Recipe:
         )
     options = start.card.recipe.get("options", {}) | {"pretrained": False}
     options.pop("weights", None)
-    changes = {"options": options, "start": start.path / WEIGHTS_FILE}
     if recipe.adaptation:
-        changes |= {"name": f"{recipe.name}-adapted", "adaptation": None, **dict(recipe.adaptation)}
+        changes = {"name": f"{recipe.name}-adapted", "adaptation": None, **dict(recipe.adaptation)}
+        recipe = recipe.model_copy(update=changes)
+    changes = {"options": options | recipe.options, "start": start.path / WEIGHTS_FILE}
     return recipe.model_copy(update=changes)
 
 

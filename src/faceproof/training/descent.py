@@ -178,7 +178,7 @@ class Learner(lightning.LightningModule):
 
     def _drawing_loader(self, samples: StreamedSet) -> DataLoader:
         on_gpu = self.device.type == "cuda"
-        workers = cpu_count() // self.trainer.world_size - 1 if on_gpu else cpu_count() // 3
+        workers = cpu_count() // self.trainer.world_size - 1 if on_gpu else cpu_count() // 2
         sampler = OnwardSampler(samples, self.trainer.world_size, self.global_rank, shuffle=False)
         sampler.set_epoch(self.current_epoch)
         return DataLoader(

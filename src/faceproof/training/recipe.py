@@ -47,6 +47,7 @@ class Adaptation(Section):
 
     synth: dict[str, Any]
     optimisation: Optimisation
+    options: dict[str, Any] = {}
 
 
 class Recipe(Section):

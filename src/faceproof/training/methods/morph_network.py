@@ -22,6 +22,8 @@ class MorphOptions(Section):
     backbone: str = "mobilenetv3_large_100.ra_in1k"
     wide_stages: int = Field(4, ge=2, le=7)
     close_stages: int = Field(5, ge=2, le=7)
+    # So many first stages are left as they start. They cost a CPU most of its time.
+    frozen_stages: int = Field(0, ge=0)
     # The scale and shift of the wide view's log-odds against the close view's.
     ghost_gain: float = 1.0
     ghost_offset: float = 0.0
@@ -47,6 +49,8 @@ class Branch(nn.Module):
             except (KeyError, RuntimeError) as error:
                 raise InputError(f"{options.weights} is not for {options.backbone}") from error
         self.trunk = nn.Sequential(backbone.conv_stem, backbone.bn1, *backbone.blocks)
+        if options.frozen_stages:
+            self.trunk[: 2 + options.frozen_stages].requires_grad_(False).eval()
         channels = [m for m in self.trunk.modules() if isinstance(m, nn.Conv2d)][-1].out_channels
         self.head = nn.Sequential(
             nn.LayerNorm(channels),
