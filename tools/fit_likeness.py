@@ -4,16 +4,21 @@ Each person has a document photo, a reference from another sitting, and a morph 
 Needs the `synth` extra. A killed run resumes.
 """
 
+import json
 import sys
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from faceproof.detectors.identity import descriptor
+from faceproof.detectors.morph.differential import LIKENESS_FILE, Likeness
 from faceproof.faces.crop import crop
 from faceproof.faces.scene import find_faces
 from faceproof.jobs import ordered_map
+from faceproof.metrics import eer
 from faceproof.synth.latent.boundaries import boundaries
 from faceproof.synth.morph_sets.varied import attacks
 from faceproof.synth.morph_sets.varied.families import FAMILY_SIZE, sitter_style
@@ -50,7 +55,7 @@ def described(rng, shot):
     faces = find_faces(rgb)
     if not faces:
         raise LookupError
-    return np.concatenate([descriptor(rgb, faces[0]), faces[0].mesh.ravel()])
+    return descriptor(rgb, faces[0])
 
 
 def couple(folder, number):
@@ -76,8 +81,22 @@ def couple(folder, number):
 def main(work):
     Path(work).mkdir(parents=True, exist_ok=True)
     make = partial(couple, Path(work))
-    found = ordered_map(make, range(COUPLES), total=COUPLES, description="couples", workers=1)
-    return np.array([each for each in found if each is not None])
+    found = ordered_map(make, range(COUPLES), total=COUPLES, description="couples")
+    photos, references, morphs = np.stack([each for each in found if each is not None], axis=1)
+    typical = np.mean([photos, references], axis=(0, 1, 2), dtype=float)
+    # A morph is held against the reference of either of its people.
+    pairs = [(photos, references), (morphs, references), (morphs, references[:, ::-1])]
+    features = [
+        astuple(Likeness.between(photo, reference, typical))
+        for shown, trusted in pairs
+        for photo, reference in zip(np.vstack(shown), np.vstack(trusted), strict=True)
+    ]
+    is_morph = np.arange(len(features)) >= len(features) // 3
+    fitted = LogisticRegression(C=100, class_weight="balanced").fit(features, is_morph)
+    terms = {"weights": fitted.coef_[0], "bias": fitted.intercept_[0], "typical_face": typical}
+    LIKENESS_FILE.write_text(json.dumps({k: v.round(4).tolist() for k, v in terms.items()}) + "\n")
+    scores = fitted.decision_function(features)
+    print(f"{len(photos)} couples; EER {eer(scores[~is_morph], scores[is_morph]):.1%}")
 
 
 if __name__ == "__main__":

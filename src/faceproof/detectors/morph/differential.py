@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +14,10 @@ from faceproof.types import Code, Face, Finding, Floats, Match, Mode
 
 REFERENCE_THRESHOLD = 0.5
 
-# dlib's distance between everyday photos of one person, taken years apart, and between two people.
-# Photos from one sitting are much closer, and a threshold that suited them would flag travellers.
-SAME_PERSON_MEAN, DISTANCE_SPREAD, TWO_PEOPLE_MEAN = 0.44, 0.065, 0.8
-# A morph adds half the way to another person, in a direction of its own.
-MORPH_MEAN = math.hypot(SAME_PERSON_MEAN, TWO_PEOPLE_MEAN / 2)
-# Averaging two faces also moves toward the typical face, which the passing of time does not.
-TYPICAL_FACE_FILE = Path(__file__).with_name("typical_face.json")
-TYPICAL_FACE = np.array(json.loads(TYPICAL_FACE_FILE.read_text("utf-8")))
-AVERAGING_WEIGHT = 0.3
+# The mean face's descriptor and a logistic regression's terms, which tools/fit_likeness.py writes.
+LIKENESS_FILE = Path(__file__).with_name("likeness.json")
+LIKENESS = json.loads(LIKENESS_FILE.read_bytes())
+TYPICAL_FACE = np.array(LIKENESS["typical_face"])
 # The share of morphs assumed to leave no trace. It bounds how far a clean photo is believed.
 TRACELESS_SHARE = 0.3
 
@@ -31,9 +26,7 @@ NEUTRAL_SCORE = 0.79
 
 SETTINGS = {
     "matcher": list(WEIGHTS),
-    "distances": [SAME_PERSON_MEAN, DISTANCE_SPREAD, TWO_PEOPLE_MEAN],
-    "typical_face": TYPICAL_FACE.tolist(),
-    "averaging_weight": AVERAGING_WEIGHT,
+    "likeness": LIKENESS,
     "traceless_share": TRACELESS_SHARE,
     "neutral_score": NEUTRAL_SCORE,
 }
@@ -43,23 +36,26 @@ PARTLY_THE_REFERENCE = "the photo is only partly like the reference, as a morph 
 
 @dataclass(frozen=True)
 class Likeness:
-    """`averaging` is how much nearer to the typical face the photo is than the reference."""
+    """`averaging` is how much nearer to the typical face the photo is than the reference.
+
+    Blending two faces moves toward the typical face, which the passing of time does not.
+    """
 
     distance: float
     averaging: float
 
     @classmethod
-    def between(cls, photo: Floats, reference: Floats) -> "Likeness":
+    def between(
+        cls, photo: Floats, reference: Floats, typical: Floats = TYPICAL_FACE
+    ) -> "Likeness":
         length = np.linalg.norm
-        averaging = length(reference - TYPICAL_FACE) - length(photo - TYPICAL_FACE)
+        averaging = length(reference - typical) - length(photo - typical)
         return cls(float(length(photo - reference)), float(averaging))
 
     @property
     def evidence(self) -> float:
-        """The log likelihood ratio of a morph to the same person, for two normal distributions."""
-        gap = self.distance + AVERAGING_WEIGHT * self.averaging
-        slope = (MORPH_MEAN - SAME_PERSON_MEAN) / DISTANCE_SPREAD**2
-        return slope * (gap - (MORPH_MEAN + SAME_PERSON_MEAN) / 2)
+        """The log likelihood ratio of a morph to the same person at another sitting."""
+        return float(np.dot(LIKENESS["weights"], astuple(self)) + LIKENESS["bias"])
 
 
 def with_reference(single: Finding, scene: Scene, face: Face) -> Finding:
