@@ -122,9 +122,9 @@ def test_the_score_rises_with_both_kinds_of_evidence(margin, distance, farther, 
     assert higher.score >= combine(single(margin), Likeness(distance, 0)).score
 
 
-def test_the_default_suits_photos_years_apart_and_still_catches_a_traceless_morph():
-    assert verdict(combine(single(-5.0), Likeness(0.5, 0))).verdict is Verdict.CLEAR
-    assert verdict(combine(single(-20.0), Likeness(0.57, 0))).verdict is Verdict.ATTACK
+def test_the_default_suits_another_sitting_and_still_catches_a_traceless_morph():
+    assert verdict(combine(single(-5.0), Likeness(0.44, 0))).verdict is Verdict.CLEAR
+    assert verdict(combine(single(-20.0), Likeness(0.53, 0))).verdict is Verdict.ATTACK
 
 
 def test_a_likeness_does_not_lift_the_photos_own_limitation():

@@ -31,7 +31,13 @@ from faceproof.metrics.rates import eer
 from faceproof.training.cache import CachedSet
 from faceproof.training.curves import CURVE_TABLE, MEASURES, write_curves
 from faceproof.training.method import Batch, Method
-from faceproof.training.stream import OnwardSampler, ReplayMemory, StreamedSet, use_one_thread
+from faceproof.training.stream import (
+    OnwardSampler,
+    ReplayMemory,
+    StreamedSet,
+    opencv_on_one_thread,
+    use_one_thread,
+)
 
 DRAWN_AHEAD = 4
 WARM_UP_SHARE = 0.08
@@ -124,7 +130,7 @@ class Learner(lightning.LightningModule):
         place = f"epoch {self.current_epoch + 1}/{self.settings.epochs}"
         self.print(f"{self.method.recipe.name}: {place}, {figures}", file=sys.stderr)
 
-    def on_train_end(self) -> None:
+    def on_fit_end(self) -> None:
         if self.trainer.is_global_zero:
             write_curves(self.history, self.work)
 
@@ -216,7 +222,7 @@ def descend(
         # Lightning's notes and advice are for the author of a training loop, not its user.
         for name in ("lightning.pytorch", "lightning.fabric"):
             logging.getLogger(name).setLevel(logging.WARNING)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), opencv_on_one_thread():
             warnings.filterwarnings("ignore", module="lightning")
             _trainer(learner).fit(
                 learner, ckpt_path=latest if latest.exists() else None, weights_only=True

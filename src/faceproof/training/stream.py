@@ -1,6 +1,7 @@
 """Training on samples that are drawn afresh, so that none is stored and none is learnt by heart."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, count, islice
 
@@ -60,6 +61,17 @@ class ReplayMemory:
             self.arrays[name][new] = values
         rows = torch.cat([new, old])
         return {name: values[rows] for name, values in self.arrays.items()}
+
+
+@contextmanager
+def opencv_on_one_thread() -> Iterator[None]:
+    """A worker that is forked while OpenCV has threads waits for them for ever."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def use_one_thread(worker: int) -> None:

@@ -44,6 +44,7 @@ def train(
         manifest: Samples to train on, in place of the recipe's data.
         sources: Folders of honest faces for the recipe's `synth` step.
         held_out: The same, for validation only.
+        rooms: A folder of pictures of places, for the backgrounds of `synth selfies`.
         faces: How many faces that step generates.
         samples: How many samples it makes.
         epochs: In place of the recipe's.
