@@ -162,7 +162,8 @@ def test_training_writes_a_model_that_check_runs(face_files, tmp_path):
     options = recipe.options | {"pretrained": False, "stages": 2}
     recipe = recipe.model_copy(update={"options": options})
     folder = faceproof.train(recipe, tmp_path / "model", sources=[FACES], samples=8, workers=1)
-    assert json.loads((folder / "card.json").read_text())["runner"] == "selfie"
+    credits = json.loads((folder / "card.json").read_text())["training_data"]
+    assert "MiniFASNet" in credits[-1]["name"]
     [finding, *_] = (
         faceproof.check(face_files[0], kind="selfie", detectors=[folder]).faces[0].findings
     )

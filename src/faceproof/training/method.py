@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from faceproof.errors import InputError
+from faceproof.models.folder import TrainingData
 from faceproof.training.cache import CachedSet, Preparer
 from faceproof.training.recipe import Recipe
 from faceproof.training.stream import Drawer
@@ -55,6 +56,11 @@ class Method(ABC):
     @abstractmethod
     def preprocessing(self) -> dict[str, Any]:
         """What the card tells the detector about making the inputs."""
+
+    @property
+    def starting_points(self) -> list[TrainingData]:
+        """Other people's weights that the network starts from, for the card to credit."""
+        return []
 
     def stream(self, folder: Path, settings: dict[str, Any]) -> tuple[Drawer, Path]:
         """From the recipe's `synth` settings: a drawer of samples, and a validation manifest."""

@@ -43,7 +43,7 @@ def write_model_folder(
         for name in (CURVE_TABLE, CURVE_PICTURE):
             shutil.copy(run / name, output)
     thresholds = thresholds_on(validation, method, output / MODEL_FILE)
-    sources = data.sources
+    sources = data.sources + method.starting_points
     if start:
         notes["from"] = before_and_after(start, output, thresholds, method, validation)
         sources = start.card.training_data + [

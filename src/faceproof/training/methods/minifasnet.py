@@ -7,12 +7,17 @@ Both are pruned MobileFaceNets, so every width is read from the weights. They ta
 import torch
 from torch import Tensor, nn
 
+from faceproof.models.folder import TrainingData
 from faceproof.models.store import weights_file
 
 # Each network's record in the model store, and its file.
 NETWORKS = (
     ("minifasnet-v2", "2.7_80x80_MiniFASNetV2.pth"),
     ("minifasnet-v1se", "4_0_0_80x80_MiniFASNetV1SE.pth"),
+)
+MINIFASNET_SOURCE = TrainingData(
+    name="Starting weights and teachers: MiniFASNetV2 and MiniFASNetV1SE (MiniVision)",
+    licence="Apache-2.0; their training data is not disclosed",
 )
 BLOCKS_BY_STAGE = {3: 4, 4: 6, 5: 2}
 NORM_EPSILON = 1e-5

@@ -16,10 +16,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from faceproof.errors import InputError
+from faceproof.models.folder import TrainingData
 from faceproof.synth.selfie_sets.build import selfie_stream
 from faceproof.training.cache import CachedSet, Preparer
 from faceproof.training.descent import GradientMethod
 from faceproof.training.method import Batch
+from faceproof.training.methods.minifasnet import MINIFASNET_SOURCE
 from faceproof.training.methods.selfie_crops import DrawSelfies, PrepareSelfie
 from faceproof.training.methods.selfie_network import (
     SelfieNetwork,
@@ -55,6 +57,14 @@ class SelfieMethod(GradientMethod):
     @property
     def preprocessing(self) -> dict[str, Any]:
         return {"views": asdict(self.options.views)}
+
+    @property
+    def starting_points(self) -> list[TrainingData]:
+        backbone = TrainingData(
+            name=f"Starting weights: timm/{self.options.backbone}",
+            licence="As on its model card; the default is Apache-2.0, trained on ImageNet-1k",
+        )
+        return [MINIFASNET_SOURCE, *[backbone] * self.options.pretrained]
 
     @cached_property
     def teachers(self) -> nn.ModuleList:
