@@ -132,6 +132,17 @@ def test_a_papers_detector_judges_only_what_ours_would(model, tmp_path, threshol
     assert judged.verdict == ("attack" if threshold < 0 else "clear")
 
 
+def test_a_run_killed_after_its_last_epoch_still_gets_its_curves(
+    home, model, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("faceproof.training.descent.write_curves", lambda *_: 1 / 0)
+        train(home, tmp_path)
+    train(home, tmp_path)
+    assert (tmp_path / "curves.csv").read_bytes() == (model / "curves.csv").read_bytes()
+    assert (tmp_path / "curves.png").is_file()
+
+
 def test_the_time_cap_ends_a_run_with_a_model(home, tmp_path):
     train(home, tmp_path, epochs=500, max_minutes=1e-5)
     assert len(table(tmp_path / "curves.csv")) == 1
