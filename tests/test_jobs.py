@@ -152,3 +152,12 @@ def assert_ends(process):
         while process.status() != psutil.STATUS_ZOMBIE:
             assert time.monotonic() < deadline
             time.sleep(0.02)
+
+
+def test_a_change_at_the_end_of_a_large_file_is_noticed(tmp_path):
+    # As when only the last layer of a user's network is trained again.
+    weights = tmp_path / "weights"
+    weights.write_bytes(bytes(40 * 2**20) + b"a")
+    before = fingerprint(weights)
+    weights.write_bytes(bytes(40 * 2**20) + b"b")
+    assert fingerprint(weights) != before

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 FINGERPRINT_HEX_DIGITS = 16
-# Any photo is read whole. A long recording is known by its size and its start.
-HASHED_BYTES = 32 * 2**20
 
 
 def fingerprint(value: Any) -> str:
@@ -26,7 +24,6 @@ def _content(path: object) -> tuple[int, str] | None:
         raise TypeError(f"cannot fingerprint a {type(path).__name__}")
     with suppress(OSError, ValueError):
         if path.is_file():
-            size = path.stat().st_size
             with path.open("rb") as file:
-                return size, hashlib.sha256(file.read(min(size, HASHED_BYTES))).hexdigest()
+                return path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
     return None
