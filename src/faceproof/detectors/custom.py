@@ -158,6 +158,7 @@ def load_custom(spec: str) -> CustomDetector:
         return _from_python(file, None)
     if not path.is_file():
         raise InputError(f"the detector {spec}: {file} is not a file")
+    # Each `check` comes this way, so the file is only read when the model is loaded.
     status = path.stat()
     version = (status.st_ino, status.st_size, status.st_mtime_ns)
     if form == "python":

@@ -96,7 +96,7 @@ def cluster(address: str | None) -> Iterator[None]:
         _on_cluster.reset(token)
 
 
-class _Pool(Protocol):
+class _BatchExecutor(Protocol):
     workers: int
 
     def submit(self, batch: list[Any]) -> Any: ...
@@ -108,7 +108,10 @@ class _Pool(Protocol):
 
 
 def _in_order(
-    pool: _Pool, items: Iterable[Item], total: int, on_crash: Callable[[Item], Result] | None
+    pool: _BatchExecutor,
+    items: Iterable[Item],
+    total: int,
+    on_crash: Callable[[Item], Result] | None,
 ) -> Iterator[Result]:
     size = max(1, min(LARGEST_BATCH, total // (ITEMS_PER_WORKER * pool.workers)))
     source = iter(items)
@@ -131,7 +134,7 @@ def _in_order(
             yield from results or (_alone(pool, item, on_crash) for item in batch)
 
 
-def _alone(pool: _Pool, item: Item, on_crash: Callable[[Item], Result] | None) -> Result:
+def _alone(pool: _BatchExecutor, item: Item, on_crash: Callable[[Item], Result] | None) -> Result:
     if results := pool.result(pool.submit([item])):
         return results[0]
     if on_crash is None:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from faceproof.arguments import File
+from faceproof.arguments import File, OneOrMany, as_list, as_paths
 from faceproof.datasets.layouts import relative
 from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.datasets.scores import read_scores
@@ -41,10 +41,10 @@ def study_morphs(
     output: File,
     *,
     small: bool = False,
-    train_sets: Sequence[File] = (),
-    test_sets: Sequence[File] = (),
-    recipes: Sequence[File] = (),
-    detectors: Sequence[DetectorName] = (),
+    train_sets: OneOrMany[File] = (),
+    test_sets: OneOrMany[File] = (),
+    recipes: OneOrMany[File] = (),
+    detectors: OneOrMany[DetectorName] = (),
     epochs: int | None = None,
     max_minutes: float | None = None,
     title: str | None = None,
@@ -67,15 +67,15 @@ def study_morphs(
         workers: Processes that crop and score; by default one a core.
 
     Example:
-        faceproof.studies.morphs("study", train_sets=["smdd/manifest.csv"], detectors=["morph"])
+        >>> faceproof.studies.morphs("study", train_sets=["smdd/manifest.csv"], detectors=["morph"])
     """
-    output = Path(output)
+    output, recipes, detectors = Path(output), as_list(recipes), as_list(detectors)
     require_report_file(output / "report.html")
     if small:
         epochs, max_minutes = epochs or SMALL_EPOCHS, max_minutes or SMALL_MINUTES
         train_sets = train_sets or [synthetic_morphs(output / "smdd", workers=workers, **SMALL_SET)]
-    training = _by_name([Path(path).resolve() for path in train_sets])
-    tests = _tests(training, [Path(path).resolve() for path in test_sets])
+    training = _by_name([path.resolve() for path in as_paths(train_sets)])
+    tests = _tests(training, [path.resolve() for path in as_paths(test_sets)])
     if not tests or not (training or detectors):
         raise InputError("a study needs a test set, and a training set or a detector")
     chosen = [

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from faceproof.arguments import File
+from faceproof.arguments import File, OneOrMany, as_list
 from faceproof.datasets.layouts import relative
 from faceproof.datasets.manifest import FILE_COLUMNS, Sample, read_manifest, write_manifest
 from faceproof.datasets.provenance import sources_of_samples
@@ -42,8 +42,8 @@ def study_tshirts(
     *,
     small: bool = False,
     train_set: File | None = None,
-    recipes: Sequence[File] = (),
-    detectors: Sequence[DetectorName] = (),
+    recipes: OneOrMany[File] = (),
+    detectors: OneOrMany[DetectorName] = (),
     paper_normalisation: bool = False,
     title: str | None = None,
     workers: int | None = None,
@@ -65,9 +65,9 @@ def study_tshirts(
         workers: Processes that crop and score; by default one a core.
 
     Example:
-        faceproof.studies.tshirts("tshirts/manifest.csv", "study").print()
+        >>> faceproof.studies.tshirts("tshirts/manifest.csv", "study").print()
     """
-    output = Path(output)
+    output, recipes, detectors = Path(output), as_list(recipes), as_list(detectors)
     require_report_file(output / "report.html")
     chosen = _recipes(recipes, small)
     named = [load_detector(name).name for name in dict.fromkeys(["presentation", *detectors])]

@@ -29,7 +29,7 @@ def faces(
         workers: Processes to work in; by default one a core.
 
     Example:
-        manifest = faceproof.synth.faces("faces", count=500, seed=1)
+        >>> manifest = faceproof.synth.faces("faces", count=500, seed=1)
     """
     if seed < 0 or not 0 < truncation <= 1.5:
         raise InputError("the seed must not be negative, and truncation must be in (0, 1.5]")

@@ -39,7 +39,7 @@ def identities(
         workers: Processes to work in; by default one a core.
 
     Example:
-        manifest = faceproof.synth.identities("people", count=12)
+        >>> manifest = faceproof.synth.identities("people", count=12)
     """
     if seed < 0:
         raise InputError("the seed must not be negative")

@@ -2,13 +2,12 @@
 
 import inspect
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from faceproof.arguments import as_paths
+from faceproof.arguments import File, OneOrMany, as_paths
 from faceproof.detectors.registry import model_folder
 from faceproof.errors import InputError, require_extra
 from faceproof.jobs import fingerprint
@@ -23,9 +22,9 @@ def train(
     *,
     start: Path | str | None = None,
     manifest: Path | str | None = None,
-    sources: Sequence[Path | str] = (),
-    held_out: Sequence[Path | str] = (),
-    rooms: Sequence[Path | str] = (),
+    sources: OneOrMany[File] = (),
+    held_out: OneOrMany[File] = (),
+    rooms: OneOrMany[File] = (),
     faces: int | None = None,
     samples: int | None = None,
     epochs: int | None = None,
@@ -54,7 +53,7 @@ def train(
         workers: Processes that prepare samples; by default one a core.
 
     Example:
-        folder = faceproof.train("morph", "site-morph", start="morph", sources=["photos"])
+        >>> folder = faceproof.train("morph", "site-morph", start="morph", sources=["photos"])
     """
     require_extra("train", "torch", "timm", "lightning", "onnx", "scipy")
     from faceproof.training.adaptation import going_on_from

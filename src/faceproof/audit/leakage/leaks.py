@@ -111,7 +111,7 @@ def audit_dataset(
 
 
 @dataclass(frozen=True)
-class _Comparison:
+class _CueContrast:
     """One measure on bona fide samples and one species; `sizes` count independent samples."""
 
     species: str
@@ -160,8 +160,8 @@ def _draw(samples: Sequence[Sample], limit: int, chance: random.Random) -> list[
 
 def _comparisons(
     measures: Mapping[str, Sequence[str]], samples: Sequence[Sample], measured: Measured
-) -> dict[str, list[_Comparison]]:
-    found: dict[str, list[_Comparison]] = {cue: [] for cue in measures}
+) -> dict[str, list[_CueContrast]]:
+    found: dict[str, list[_CueContrast]] = {cue: [] for cue in measures}
     for cue, measure in ((cue, name) for cue, names in measures.items() for name in names):
         values = {path: known[measure] for path, known in measured.items() if measure in known}
         bonafide, species = _classes(row for row in samples if row.get("path") in values)
@@ -174,7 +174,7 @@ def _comparisons(
             if cue == picture_measures.FACE_SIZE:
                 sizes = _independent(bonafide, attacks, sizes)
             rules = candidate_rules(measure, pictures, others)
-            found[cue].append(_Comparison(name, rules, sizes, len(values)))
+            found[cue].append(_CueContrast(name, rules, sizes, len(values)))
     return found
 
 
@@ -192,11 +192,11 @@ def _independent(
 
 
 def _label_checks(
-    comparisons: Mapping[str, Sequence[_Comparison]],
+    comparisons: Mapping[str, Sequence[_CueContrast]],
 ) -> tuple[dict[str, LeakCheck], list[LabelLeak]]:
     tests = sum(bool(c.rules) for group in comparisons.values() for c in group)
 
-    def corrected(rule: LabelRule, comparison: _Comparison) -> float:
+    def corrected(rule: LabelRule, comparison: _CueContrast) -> float:
         return p_value(rule, *comparison.sizes) * tests * len(comparison.rules)
 
     checks: dict[str, LeakCheck] = {}

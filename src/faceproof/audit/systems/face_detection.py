@@ -53,7 +53,7 @@ PLAUSIBLE_FACTOR = 2
 
 
 @dataclass(frozen=True)
-class _View:
+class _Sighting:
     """One detector's view of one picture, whose longer side is `extent` pixels."""
 
     detections: list[Detection]
@@ -135,18 +135,18 @@ def _scenarios(attacks: Sequence[Sample]) -> list[str]:
     return [" ".join(map(sample.get, columns)).strip() or "unnamed" for sample in attacks]
 
 
-def _look(names: Sequence[str], sample: Sample) -> list[_View | str]:
+def _look(names: Sequence[str], sample: Sample) -> list[_Sighting | str]:
     """Each detector's view, or the cause of its failure."""
     try:
         rgb = read_image(sample.path)
     except InputError as error:
         return [str(error) for _ in names]
-    views: list[_View | str] = []
+    views: list[_Sighting | str] = []
     for name in names:
         try:
             found = load_finder(name)(rgb)
             on_torso = {d.box: is_on_torso(rgb, d.box) for d in found}
-            views.append(_View(found, on_torso, max(rgb.shape[:2])))
+            views.append(_Sighting(found, on_torso, max(rgb.shape[:2])))
         except Exception as error:
             views.append(describe(error))
     return views
@@ -154,15 +154,15 @@ def _look(names: Sequence[str], sample: Sample) -> list[_View | str]:
 
 def _measure(
     name: str,
-    views: Sequence[_View | str],
+    views: Sequence[_Sighting | str],
     given: Sequence[dict[Role, Box]],
     scenarios: Sequence[str],
 ) -> DetectorResult:
     sizes = [
-        np.divide(d.size, v.extent) for v in views if isinstance(v, _View) for d in v.detections
+        np.divide(d.size, v.extent) for v in views if isinstance(v, _Sighting) for d in v.detections
     ]
     low, high = _plausible_sizes(np.reshape(sizes, (-1, 2)))
-    groups: dict[str, list[tuple[_View, dict[Role, Detection]]]] = {s: [] for s in scenarios}
+    groups: dict[str, list[tuple[_Sighting, dict[Role, Detection]]]] = {s: [] for s in scenarios}
     confidences = []
     for view, boxes, scenario in zip(views, given, scenarios, strict=True):
         if isinstance(view, str):
@@ -202,7 +202,7 @@ def _plausible_sizes(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _scenario_result(
     scenario: str,
-    pictures: Sequence[tuple[_View, dict[Role, Detection]]],
+    pictures: Sequence[tuple[_Sighting, dict[Role, Detection]]],
     span: tuple[float, float],
 ) -> ScenarioResult:
     def rates(role: Role) -> FaceRates:
@@ -223,9 +223,9 @@ def _scenario_result(
     return ScenarioResult(scenario, len(pictures), rates(Role.REAL), rates(Role.PRINT), chosen)
 
 
-def _size_plots(views: dict[str, tuple[_View | str, ...]]) -> list[Block]:
+def _size_plots(views: dict[str, tuple[_Sighting | str, ...]]) -> list[Block]:
     sizes = {
-        name: [d.size for view in seen if isinstance(view, _View) for d in view.detections]
+        name: [d.size for view in seen if isinstance(view, _Sighting) for d in view.detections]
         for name, seen in views.items()
     }
     return [

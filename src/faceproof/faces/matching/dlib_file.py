@@ -14,7 +14,7 @@ COLOUR_SCALE = 256
 STAGES = (3, 4, 3, 3, 1)
 
 
-class _Reader:
+class _Deserialiser:
     """Reads layers in order. The file's hash is pinned, so their order is known."""
 
     def __init__(self, content: bytes) -> None:
@@ -36,7 +36,7 @@ class _Reader:
 
 
 class _Graph:
-    def __init__(self, reader: _Reader) -> None:
+    def __init__(self, reader: _Deserialiser) -> None:
         self.reader = reader
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
@@ -69,7 +69,7 @@ class _Graph:
 
 def resnet_to_onnx(content: bytes, chip_size: int) -> bytes:
     """A network from square chips of RGB levels (0 to 255), channels first, to descriptors."""
-    graph = _Graph(_Reader(content))
+    graph = _Graph(_Deserialiser(content))
     centred = graph.add("Sub", "chips", np.array(MEAN_COLOUR, np.float32).reshape(3, 1, 1))
     top, channels = graph.convolution(graph.add("Div", centred, np.array(COLOUR_SCALE, "f4")))
     top = graph.add("MaxPool", graph.add("Relu", top), kernel_shape=[3, 3], strides=[2, 2])

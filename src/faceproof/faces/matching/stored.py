@@ -44,7 +44,7 @@ def read_scores(path: Path, columns: Sequence[str]) -> tuple[list[list[str]], Fl
     return texts, numbers.finish() * (-1 if is_distance else 1), is_distance
 
 
-class _Stored(Matcher):
+class _PrecomputedMatcher(Matcher):
     """A file names pictures as their manifest does, or by paths from its own folder."""
 
     reads_pictures = False
@@ -64,7 +64,7 @@ class _Stored(Matcher):
         return index
 
 
-class StoredScores(_Stored):
+class StoredScores(_PrecomputedMatcher):
     """A table of `reference`, `probe` and `score`. A pair may be listed either way round."""
 
     metric = None
@@ -106,7 +106,7 @@ class StoredScores(_Stored):
         return np.where(self._pairs[places] == pairs, self._scores[places], np.nan)
 
 
-class StoredEmbeddings(_Stored):
+class StoredEmbeddings(_PrecomputedMatcher):
     """An `.npz` file of `paths`, `embeddings` and optionally `metric`."""
 
     def __init__(self, path: Path) -> None:

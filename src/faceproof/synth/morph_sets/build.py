@@ -1,10 +1,9 @@
 """`synth morphs`: bona fide faces and morphs, to train morph detectors on."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from faceproof.arguments import as_paths
+from faceproof.arguments import File, OneOrMany, as_paths
 from faceproof.errors import InputError
 
 DEFAULT_FACES = 1000
@@ -15,14 +14,14 @@ def morphs(
     *,
     faces: int | None = None,
     seed: int = 0,
-    sources: Sequence[Path | str] = (),
+    sources: OneOrMany[File] = (),
     protocol: str = "smdd",
     size: int | None = None,
     cr_fiqa: Path | str | None = None,
     dlib_landmarks: Path | str | None = None,
     licence: str | None = None,
     samples: int | None = None,
-    held_out: Sequence[Path | str] = (),
+    held_out: OneOrMany[File] = (),
     workers: int | None = None,
 ) -> Path:
     """Write a set and return its manifest's path. A killed run resumes.
@@ -42,7 +41,7 @@ def morphs(
         workers: Processes to work in; by default one a core.
 
     Example:
-        manifest = faceproof.synth.morphs("smdd", faces=1000, seed=0)
+        >>> manifest = faceproof.synth.morphs("smdd", faces=1000, seed=0)
     """
     own: dict[str, dict[str, Any]] = {
         "smdd": {

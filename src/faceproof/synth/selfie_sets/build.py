@@ -52,7 +52,7 @@ def selfies(
         workers: How many processes. Default: one a core.
 
     Example:
-        manifest = faceproof.synth.selfies("selfies", count=200, sources="portraits")
+        >>> manifest = faceproof.synth.selfies("selfies", count=200, sources="portraits")
     """
     output, folders = Path(output), {"sources": as_paths(sources), "rooms": as_paths(rooms)}
     with _casting(output, seed, faces, workers, **folders) as (writer, description):

@@ -77,7 +77,7 @@ def tshirts(
         workers: Processes to render in; by default one a core.
 
     Example:
-        manifest = faceproof.synth.tshirts("tshirts", count=12, prints="people")
+        >>> manifest = faceproof.synth.tshirts("tshirts", count=12, prints="people")
     """
     if count < 1 or seed < 0:
         raise InputError("the count must be at least 1, and the seed must not be negative")
