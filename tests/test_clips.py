@@ -147,6 +147,24 @@ def test_verify_is_clear_only_if_all_three_answers_are(people, clip):
         verify(holder, holder, kind="document")
 
 
+def test_a_copy_of_the_documents_photo_is_no_selfie(people):
+    photo = people[0]
+    dimmed = cv2.resize(photo, None, None, 0.7, 0.7, cv2.INTER_AREA) // 4 * 3
+    for copy in (photo, photo[15:, ::-1], dimmed):
+        result = faceproof.verify(photo, copy, profile=selfie_profile())
+        assert (result.verdict, result.code) == ("inconclusive", "same_photo")
+    assert faceproof.verify(photo, turning(photo)[0], profile=selfie_profile()).verdict == "clear"
+
+
+def test_verify_compares_the_two_faces_for_a_users_own_morph_detector(people):
+    own = faceproof.CustomDetector(lambda _: 0.0, threshold=0.5)
+    codes = [
+        faceproof.verify(people[0], selfie, detectors=own, profile=selfie_profile()).code
+        for selfie in (turning(people[0])[0], people[1])
+    ]
+    assert codes == ["ok", "different_person"]
+
+
 def test_the_command_prints_the_three_parts_and_exits_as_check_does(
     face_files, monkeypatch, capsys
 ):

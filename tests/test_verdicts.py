@@ -55,10 +55,12 @@ def test_trouble_never_clears(score, kind, trouble):
     assert judge(finding(score), {}, kind).verdict == "inconclusive"
 
 
-def test_a_reference_that_the_detector_ignored_never_clears():
+def test_a_detector_that_ignores_the_reference_clears_only_the_same_person():
     alone = finding(0.1, Family.MORPH, Mode.COLOUR)
     assert judge(alone, THRESHOLDS, Kind.DOCUMENT).verdict == "clear"
-    assert judge(alone, THRESHOLDS, Kind.DOCUMENT, has_reference=True).verdict == "inconclusive"
+    matches = [match_at(0.3), match_at(0.7), match_at(0.3, "several faces")]
+    codes = [judge(alone, THRESHOLDS, Kind.DOCUMENT, match=match).code for match in matches]
+    assert codes == ["ok", "different_person", "unusable_reference"]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,7 @@ def file_verdict(pages, thresholds, reference):
             found = combine(found, Likeness(distance, 0), match_at(distance))
         quality = [QualityMeasure("Sharpness", 0, not poor, Code.BLURRED, "retake it")]
         found = gated(found, quality, Gate.CLEARED_OR_ACCUSED)
-        return judge(found, thresholds, Kind.DOCUMENT, has_reference=reference)
+        return judge(found, thresholds, Kind.DOCUMENT)
 
     def assess(page):
         checks = [check(score, poor, distance) for score, poor, _, distance in page]

@@ -43,6 +43,7 @@ class Code(StrEnum):
     # With `inconclusive`: the comparison.
     DIFFERENT_PERSON = "different_person"
     UNUSABLE_REFERENCE = "unusable_reference"
+    SAME_PHOTO = "same_photo"
     NOT_COMPARED = "not_compared"
 
     # With `inconclusive`: the detector.

@@ -14,6 +14,7 @@ from faceproof.types import (
     Family,
     Finding,
     Kind,
+    Match,
     Mode,
     QualityMeasure,
     Verdict,
@@ -31,6 +32,7 @@ MORPH_NOT_APPLICABLE = Check(
     Verdict.NOT_APPLICABLE, "morphs are looked for in document photos", code=Code.NOT_APPLICABLE
 )
 NEEDS_DEPTH = "colour alone cannot show that a face is live; retake with registered depth"
+IDENTITY_ONLY = "the reference shows the same person, but was not used to look for a morph"
 UNCERTAIN = {
     Family.MORPH: "the photo could be a morph, but that is not sure; have it examined or retaken",
     Family.PRESENTATION: (
@@ -71,10 +73,13 @@ def judge(
     kind: Kind,
     *,
     clear_below: Mapping[Mode, float] = MappingProxyType({}),
-    has_reference: bool = False,
+    match: Match | None = None,
 ) -> Check:
-    """One face's verdict from one detector. A score at or over the threshold is an attack."""
-    own = _judge_score(finding, thresholds, kind, clear_below, has_reference)
+    """One face's verdict from one detector. A score at or over the threshold is an attack.
+
+    `match` is the face's with the reference, for a morph detector that did not look at that.
+    """
+    own = _judge_score(finding, thresholds, kind, clear_below, match)
     others = (judge(f, thresholds, kind, clear_below=clear_below) for f in finding.supporting)
     return next((check for check in (own, *others) if check.verdict is Verdict.ATTACK), own)
 
@@ -84,7 +89,7 @@ def _judge_score(
     thresholds: Mapping[Mode, float],
     kind: Kind,
     clear_below: Mapping[Mode, float],
-    has_reference: bool,
+    match: Match | None,
 ) -> Check:
     rule, name = RULES[kind, finding.family], finding.detector
     score, threshold = finding.score, thresholds.get(finding.mode)
@@ -107,13 +112,14 @@ def _judge_score(
         return outcome(Code.NO_THRESHOLD, reason)
     if rule.needs_depth and finding.mode is not Mode.DEPTH:
         return outcome(Code.NEEDS_DEPTH, NEEDS_DEPTH)
-    if has_reference and finding.family is Family.MORPH and finding.mode is not Mode.REFERENCE:
-        return outcome(Code.NOT_COMPARED, f"{name} did not compare the photo with the reference")
+    if match and match.verdict is not Verdict.CLEAR:
+        return outcome(match.code, match.reason)
     if lower is not None and score >= lower:
         return outcome(Code.UNCERTAIN, UNCERTAIN[finding.family])
     # What another detector looks for is not known here.
     found = rule.found_nothing if name == rule.detector else f"{name} found no sign of an attack"
-    return outcome(Code.OK, "; ".join(filter(None, [found, rule.caveat])), Verdict.CLEAR)
+    caveat = IDENTITY_ONLY if match else rule.caveat
+    return outcome(Code.OK, "; ".join(filter(None, [found, caveat])), Verdict.CLEAR)
 
 
 def is_bystander(face: Face, main: Face, check: Check, family: Family) -> bool:

@@ -10,7 +10,7 @@ from faceproof.decision.kinds import Gate, Rule, gate_for, rules_for
 from faceproof.detectors.base import Detector
 from faceproof.detectors.identity import match_reference
 from faceproof.errors import ModelError
-from faceproof.faces.ghost import is_ghost_image
+from faceproof.faces.copies import is_ghost_image
 from faceproof.faces.quality import measure_quality
 from faceproof.faces.scene import Scene
 from faceproof.pipeline.examining import describe
@@ -23,6 +23,7 @@ from faceproof.types import (
     Family,
     Finding,
     Kind,
+    Match,
     Mode,
     QualityMeasure,
     Verdict,
@@ -70,12 +71,10 @@ def assess_scene(
         running = stage(place)
         finding = examine(running.detector, scene, face, quality[face], gate_for(kind, place))
         findings[face].append(finding)
+        alone = finding.family is Family.MORPH and finding.mode is not Mode.REFERENCE
+        match = _match(scene, face) if alone else None
         return finding, verdicts.judge(
-            finding,
-            running.thresholds,
-            kind,
-            clear_below=running.clear_below,
-            has_reference=scene.reference is not None,
+            finding, running.thresholds, kind, clear_below=running.clear_below, match=match
         )
 
     def judge_face(rule: Rule, face: Face) -> Check:
@@ -106,10 +105,12 @@ def assess_scene(
     # A print's morph score says little, so a face on a garment gives the code.
     ranked = sorted(checks.values(), key=lambda check: check.code is not Code.FACE_ON_GARMENT)
     verdict, code, reason = verdicts.combine(ranked)
-    match = None
-    if scene.reference is not None and scene.faces:
-        match = match_reference(scene, scene.faces[0], scene.reference)
+    match = _match(scene, scene.faces[0]) if scene.faces else None
     return Assessment(kind, verdict, reason, checks, faces, code=code, match=match)
+
+
+def _match(scene: Scene, face: Face) -> Match | None:
+    return None if scene.reference is None else match_reference(scene, face, scene.reference)
 
 
 def _is_excused(scene: Scene, face: Face, check: Check, family: Family) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from faceproof.decision import verdicts
 from faceproof.decision.profile import ProfileSource
 from faceproof.errors import InputError
+from faceproof.faces.copies import is_same_photo
 from faceproof.faces.scene import Scene
 from faceproof.media.depth import DepthNear, DepthUnit
 from faceproof.media.sources import ImageSource
@@ -17,6 +18,7 @@ from faceproof.types import Capture, Code, Intrinsics, Kind, Match, Verdict, Ver
 NOT_COMPARED = Match(
     Verdict.INCONCLUSIVE, Code.NOT_COMPARED, "there were not two faces to compare"
 )  # fmt: skip
+SAME_PHOTO = "the capture is a copy of the document's photo; take a new picture of the holder"
 
 
 def verify(
@@ -81,6 +83,10 @@ def _examine_both(
 def _verification(photo: Examined, holder: Examined) -> Verification:
     document, capture = photo.assessment, holder.assessment
     match = document.match or NOT_COMPARED
+    if match.verdict is Verdict.CLEAR and _is_copy(holder, photo):
+        match = replace(
+            match, verdict=Verdict.INCONCLUSIVE, code=Code.SAME_PHOTO, reason=SAME_PHOTO
+        )
     # A poor capture also spoils the comparison, so its code comes first.
     parts: list[verdicts.Outcome] = [
         replace(capture, reason=f"capture: {capture.reason}"),
@@ -89,3 +95,11 @@ def _verification(photo: Examined, holder: Examined) -> Verification:
     if match.verdict is Verdict.CLEAR or document.verdict is Verdict.CLEAR:
         parts.append(match)
     return Verification(*verdicts.combine(parts), document, capture, match)
+
+
+def _is_copy(holder: Examined, photo: Examined) -> bool:
+    """Depth, or a clip's motion, shows that there was more than a photo. A still selfie cannot."""
+    is_still_selfie = holder.assessment.kind is Kind.SELFIE and holder.portrait is None
+    if not is_still_selfie or holder.scene is None or photo.scene is None:
+        return False
+    return is_same_photo(photo.scene, holder.scene)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from faceproof.detectors.presentation.cues.border import face_span, measure_border
 from faceproof.detectors.presentation.cues.cue import Cue
 from faceproof.detectors.presentation.face_depth import sample_region
+from faceproof.faces.copies import is_ghost_image
 from faceproof.faces.crop import Region, crop
-from faceproof.faces.ghost import is_ghost_image
 from faceproof.faces.scene import Scene, person_mask
 from faceproof.types import Face, Floats, Overlay, Pixels
 
