@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
 from faceproof.detectors.identity import descriptor
@@ -26,6 +27,7 @@ from faceproof.synth.morph_sets.varied.nuisance import finish
 from faceproof.synth.morph_sets.varied.shot import Shot
 from faceproof.synth.morph_sets.varied.studio import frame
 from faceproof.synth.sources.generator import generator
+from faceproof.types import Floats
 
 SEED, COUPLES, SIZE = 14, 300, 400
 # The spread of each attribute between two sittings, in the units of `boundaries`.
@@ -34,7 +36,7 @@ SITTINGS = {"age": 6, "yaw": 7, "pitch": 5, "smile": 0.06, "illumination": 8}
 DRIFT = 0.15
 
 
-def photographed(rng, style):
+def photographed(rng: Generator, style: Floats) -> Shot:
     rgb = generator().render(style, rng.integers(2**31, size=1).tolist())
     faces = find_faces(rgb)
     if not faces:
@@ -43,14 +45,14 @@ def photographed(rng, style):
     return Shot(crop(rgb, region, SIZE), points)
 
 
-def later(rng, style):
+def later(rng: Generator, style: Floats) -> Floats:
     stranger = generator().style(SEED + 1, int(rng.integers(2**31)), 1) - generator().mean_style
     changes = {name: rng.normal(0, spread) for name, spread in SITTINGS.items()}
     changes["smile"] = abs(changes["smile"])
     return boundaries().shifted(style + rng.uniform(0, DRIFT) * stranger, changes)
 
 
-def described(rng, shot):
+def described(rng: Generator, shot: Shot) -> Floats:
     rgb = finish(rng, shot, int(rng.uniform(0.6, 1) * SIZE)).opened().rgb
     faces = find_faces(rgb)
     if not faces:
@@ -58,7 +60,7 @@ def described(rng, shot):
     return descriptor(rgb, faces[0])
 
 
-def couple(folder, number):
+def couple(folder: Path, number: int) -> Floats | None:
     """Descriptors as photo, reference and morph by the two people, or None without a face."""
     path = folder / f"{number}.npy"
     if not path.exists():
@@ -78,7 +80,7 @@ def couple(folder, number):
     return np.load(path)
 
 
-def main(work):
+def main(work: str) -> None:
     Path(work).mkdir(parents=True, exist_ok=True)
     make = partial(couple, Path(work))
     found = ordered_map(make, range(COUPLES), total=COUPLES, description="couples")

@@ -130,7 +130,7 @@ def covered(points: list[int], colour: tuple[int, int, int] | None, grow: float 
         x, y = face.mesh[CHEEK, :2].astype(int)
         creases = np.random.default_rng(0).normal(1, 0.04, (40, 8)).astype(np.float32)
         creases = cv2.resize(creases, rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-        cloth = _clipped(creases[..., None] * np.float32(colour or rgb[y, x]))
+        cloth = _clipped(creases[..., None] * np.array(colour or rgb[y, x], np.float32))
         return cv2.copyTo(cloth, area, rgb.copy())
 
     return cover

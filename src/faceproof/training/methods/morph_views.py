@@ -55,7 +55,8 @@ class MorphViewsMethod(GradientMethod):
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         ghosting = _cross_entropy(network.wide(batch["wide"])[0], batch["ghosted"])
-        return ghosting + blending_loss(*network.close(batch["close"])[:2], batch["label"])
+        pooled, patches = network.close(batch["close"])[:2]
+        return ghosting + blending_loss(pooled, patches, batch["label"])
 
 
 def blending_loss(pooled: Tensor, patches: Tensor, labels: Tensor) -> Tensor:

@@ -56,7 +56,7 @@ class Studio:
             stubble=sometimes(0.2, rng.uniform(0.03, 0.2)),
             sharpening=sometimes(0.75, rng.uniform(-0.3, 1.4)),
             noise=sometimes(0.6, effects.log_uniform(rng, 0.5, 4)),
-            quality=int(sometimes(0.3, rng.integers(70, 98))) or None,
+            quality=int(sometimes(0.3, int(rng.integers(70, 98)))) or None,
         )
 
     def shoot(self, rng: Generator, source: Source, size: int) -> Shot:
