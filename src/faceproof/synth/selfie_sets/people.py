@@ -37,6 +37,11 @@ class Sitter:
     box: Floats
     skin: Floats
 
+    @property
+    def length(self) -> float:
+        """How far down the portrait goes, in face heights from the face's centre."""
+        return (len(self.rgb) - self.spot.y) / self.spot.height
+
 
 @lru_cache(maxsize=1024)
 def load_sitter(picture: Path, note: Path) -> Sitter:
@@ -76,7 +81,10 @@ def own_surroundings(rng: Generator, sitter: Sitter, spot: FaceSpot, size: Size)
     return cv2.warpAffine(rgb, matrix[:2], size, borderMode=cv2.BORDER_REFLECT)
 
 
-def draw_person(rng: Generator, canvas: Pixels, sitter: Sitter, spot: FaceSpot) -> None:
+def draw_person(
+    rng: Generator, canvas: Pixels, sitter: Sitter, spot: FaceSpot, body: Sitter | None = None
+) -> None:
+    """Where the portrait ends too soon, a longer one of `body` goes under it, or a drawn torso."""
     height, width = sitter.mask.shape
     matrix = sitter.spot.onto(spot)
     hem = painting.projected([(width / 2, height)], matrix)[0, 1]
@@ -86,7 +94,9 @@ def draw_person(rng: Generator, canvas: Pixels, sitter: Sitter, spot: FaceSpot) 
     down = np.minimum(3 * np.arange(height), np.arange(height)[::-1]) / fade
     window = np.outer(*(np.clip(ramp, 0, 1).astype(np.float32) for ramp in (down, across)))
     rgb = relit(rng, sitter.rgb)
-    if hem < len(canvas) + 0.2 * spot.height:
+    if body and body.length > sitter.length + 0.3:
+        draw_person(rng, canvas, body, spot.moved(0, 0.06, rng.uniform(0.85, 1)))
+    elif hem < len(canvas) + 0.2 * spot.height:
         worn = cv2.mean(rgb[-height // 10 :], sitter.mask[-height // 10 :])[:3]
         _draw_torso(rng, canvas, spot, np.array(worn) if rng.random() < 0.6 else paint(rng))
     rgba = painting.with_alpha(rgb, (sitter.mask * window).astype(np.uint8))

@@ -16,7 +16,7 @@ from faceproof.synth.selfie_sets.painting import UNIT_SQUARE, FaceSpot, Size, pa
 from faceproof.types import Floats, Pixels
 
 PHOTO_SIDE_PX = 480
-PHOTOGRAPHED_SHARE = 0.5
+PHOTOGRAPHED_SHARE = 0.6
 
 
 def room(rng: Generator, size: Size, photos: Sequence[Path]) -> Pixels:

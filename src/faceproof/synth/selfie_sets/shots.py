@@ -150,7 +150,7 @@ class Staging:
     def _half_length(self) -> Sitter:
         """Of a few people, the one whose portrait shows most of the body."""
         few = [self._anyone() for _ in range(self.rng.integers(1, 12))]
-        return max(few, key=lambda one: (len(one.rgb) - one.spot.y) / one.spot.height)
+        return max(few, key=lambda one: one.length)
 
     def _behind_instrument(self, spot: FaceSpot) -> Pixels:
         """Some are photos, like live people's own surroundings, or realism would mean live."""
@@ -177,7 +177,8 @@ class Staging:
         for _ in range(rng.choice([0, 0, 0, 0, 1, 2])):
             place = rng.choice([-1, 1]) * rng.uniform(0.6, 2), rng.uniform(-1.4, 0.4)
             people.draw_person(rng, canvas, self._anyone(), spot.moved(*place, rng.uniform(0.3, 1)))
-        people.draw_person(rng, canvas, sitter, spot)
+        body = self._half_length() if rng.random() < 0.7 else None
+        people.draw_person(rng, canvas, sitter, spot, body)
         return canvas
 
     def _made(self, species: str, sitter: Sitter, spot: FaceSpot) -> Instrument:

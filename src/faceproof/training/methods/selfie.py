@@ -23,6 +23,7 @@ from faceproof.training.descent import GradientMethod
 from faceproof.training.method import Batch
 from faceproof.training.methods.minifasnet import MINIFASNET_SOURCE
 from faceproof.training.methods.selfie_crops import DrawSelfies, PrepareSelfie
+from faceproof.training.methods.selfie_jitter import jittered
 from faceproof.training.methods.selfie_network import (
     SelfieNetwork,
     SelfieOptions,
@@ -43,6 +44,7 @@ class SelfieMethod(GradientMethod):
     family = Family.PRESENTATION
     runner = "selfie"
     inputs = ("near", "far", "context")
+    keeps_weights = True
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
@@ -78,9 +80,10 @@ class SelfieMethod(GradientMethod):
         return SelfieNetwork(self.options).to(memory_format=torch.channels_last)
 
     def parameter_groups(self, network: nn.Module) -> Iterable[Any]:
-        head_rate = HEAD_RATE_GAIN * self.recipe.optimisation.learning_rate
-        yield {"params": network.context.trunk.parameters()}
-        yield {"params": network.context.head.parameters(), "lr": head_rate}
+        rate = self.recipe.optimisation.learning_rate
+        for depth, stage in enumerate(network.context.trunk[::-1]):
+            yield {"params": stage.parameters(), "lr": rate * self.options.stage_rate**depth}
+        yield {"params": network.context.head.parameters(), "lr": HEAD_RATE_GAIN * rate}
         # With batch norms folded in, the layers' weights differ in size a thousandfold. Those of
         # like size share a rate.
         by_size: dict[float, list[Tensor]] = {}
@@ -104,16 +107,8 @@ class SelfieMethod(GradientMethod):
         onnx.save(model, onnx_file)
 
     def augment(self, batch: Batch) -> Batch:
-        """Replayed samples come back mirrored and in another light."""
-        pixels = batch["context"]
-        count, device = len(pixels), pixels.device
-        gains = torch.randn(count, 1, 1, 4, device=device) * 0.05
-        gains += torch.randn(count, 1, 1, 1, device=device) * 0.15
-        gains[..., 3] = 0
-        changed = batch | {"context": (pixels * gains.exp()).clamp_(max=255)}
-        if torch.rand(()) < 0.5:
-            return changed
-        return {name: rows.flip(2) if rows.ndim > 2 else rows for name, rows in changed.items()}
+        context, outline = jittered(batch["context"], batch.get("outline"))
+        return batch | {"context": context} | ({} if outline is None else {"outline": outline})
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         entropy = functional.binary_cross_entropy_with_logits

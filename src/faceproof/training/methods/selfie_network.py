@@ -22,6 +22,8 @@ class SelfieOptions(Section):
     pretrained: bool = True
     # A safetensors file of timm's weights for the backbone, which spares the download.
     weights: FilePath | None = None
+    # Each stage learns at this share of the next one's rate, which keeps what real photos taught.
+    stage_rate: PositiveFloat = 1.0
     # What the texture branches' mean log odds count for, beside the context branch's.
     texture_weight: NonNegativeFloat = 0.7
     # The texture branches learn from so many samples of each batch, at this rate relative to
