@@ -85,6 +85,16 @@ def test_a_photo_that_is_painted_over_is_read_both_ways(honest):
     assert labels(pdf.bytes()) == ["picture 1 on page 1", "page 1 as shown"]
 
 
+def test_a_reference_may_be_a_stamped_form_but_not_of_two_people(honest, face_files, dlib_weights):
+    pdf = Pdf()
+    stamped = pdf.draw(pdf.picture(honest), PHOTO_PLACE) + "1 0 0 rg 402 602 30 8 re f "
+    result = faceproof.check(honest, reference=pdf.page(stamped).bytes())
+    assert result.match.same_person
+    pdf.page(pdf.draw(pdf.picture(face_files[0].read_bytes()), PHOTO_PLACE))
+    assert "several people" in faceproof.check(honest, reference=pdf.bytes()).reason
+    assert faceproof.check(pdf.bytes()).reason.endswith("3 pictures examined)")
+
+
 def test_a_form_gets_its_photos_verdict_whatever_else_it_holds(honest, morph):
     for photo, verdict in ((encode(honest, quality=95), "clear"), (morph, "attack")):
         pdf = Pdf()

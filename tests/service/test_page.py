@@ -64,6 +64,14 @@ def test_a_pdf_and_a_chip_show_their_photo(tab):
         tab.expect("#pictures .marked").to_be_visible()
 
 
+def test_a_small_photo_on_a_scanned_page_is_enlarged(tab):
+    page = Image.new("RGB", (1150, 1700), "white")
+    page.paste(Image.open(MORPH.picture).resize((300, 300)), (800, 100))
+    tab.add(("scan.jpg", encoded(page, "JPEG", quality=92)))
+    tab.expect("#pictures figcaption").to_contain_text("enlarged")
+    assert 400 < tab.page.locator("#pictures .plain").evaluate("img => img.naturalWidth") < 520
+
+
 @in_firefox_too
 def test_one_case_is_saved_and_printed_alone(tab, browser):
     tab.add(("someone-else.jpg", CLEAN.picture.read_bytes()), MORPH.picture)

@@ -189,6 +189,8 @@ def _marks(survey: Pixels, left_out: Sequence[PixelBox] = ()) -> NDArray[np.bool
     within = np.full(survey.shape, 255, np.uint8)
     for left, top, right, bottom in left_out:
         within[top:bottom, left:right] = 0
+    if not within.any():  # a scan fills its page
+        return within.view(np.bool_)
     paper = int(cv2.calcHist([survey], [0], within, [256], [0, 256]).argmax())
     is_paper = cv2.inRange(survey, paper - PAPER_TOLERANCE, paper + PAPER_TOLERANCE)
     return solid_areas(within > is_paper, SOLID_SIDE)

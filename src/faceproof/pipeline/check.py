@@ -1,7 +1,7 @@
 """`faceproof.check`: one input's verdict."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -176,19 +176,18 @@ class Checker:
     ) -> Examined:
         """An attack stands, whatever is wrong with a later page or with the reference."""
         worst: Examined | None = None
-        reference, fault, count, where = None, None, 0, ""
+        reference, fault, labels, deciding = None, None, [], 0
         try:
             reference = read_reference(options.reference, options.limits)
         except InputError as error:
             fault = error
         try:
-            for count, (label, scene) in enumerate(scenes, start=1):
+            for label, scene in scenes:
                 scene = replace(scene, reference=reference)
                 page = self.assess(scene, kind)
                 if worst is None or verdicts.urgency(page) > verdicts.urgency(worst.assessment):
-                    worst = Examined(page, scene)
-                    numbered = label in ("", f"{media.unit} {count}")
-                    where = f"{media.unit} {count} of " if numbered else f"{label}; "
+                    worst, deciding = Examined(page, scene), len(labels)
+                labels.append(label)
         except InputError as error:
             if worst is None:
                 raise
@@ -196,8 +195,9 @@ class Checker:
         assert worst is not None
         if fault and worst.assessment.verdict is not Verdict.ATTACK:
             raise fault
-        where = "" if worst.assessment.verdict is Verdict.CLEAR else where
-        return _noted(worst, f"{where}{count} {media.unit}s examined") if count > 1 else worst
+        is_clear = worst.assessment.verdict is Verdict.CLEAR
+        note = _pages_note(labels, None if is_clear else deciding, media)
+        return _noted(worst, note) if len(labels) > 1 else worst
 
     def _pool_frames(self, scenes: Iterable[tuple[str, Scene]], kind: Kind) -> Examined:
         frames: list[Examined] = []
@@ -224,6 +224,15 @@ class Checker:
         cleared = [f.scene for f in shown if f.scene and f.assessment.verdict is Verdict.CLEAR]
         pooled = pooled._replace(portrait=most_frontal(cleared) if cleared else None)
         return _noted(pooled, f"{len(shown)} of {len(frames)} sampled frames show a face")
+
+
+def _pages_note(labels: Sequence[str], deciding: int | None, media: Media) -> str:
+    """How much was examined, and where the verdict came from. A page may hold several pictures."""
+    numbered = all(label == f"{media.unit} {n}" for n, label in enumerate(labels, start=1))
+    count = f"{len(labels)} {media.unit if numbered or media.is_clip else 'picture'}s examined"
+    if deciding is None:
+        return count
+    return f"{labels[deciding] or 'the main picture'}{' of' if numbered else ';'} {count}"
 
 
 def _noted(examined: Examined, note: str) -> Examined:

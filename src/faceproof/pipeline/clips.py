@@ -14,7 +14,7 @@ from faceproof.faces.matching.dlib_resnet import SAME_PERSON_DISTANCE, dlib_resn
 from faceproof.faces.pose import head_pose
 from faceproof.faces.scene import Scene
 from faceproof.media.frames import Limits
-from faceproof.media.readers import open_media
+from faceproof.media.readers import Media, open_media
 from faceproof.media.sources import ImageSource
 from faceproof.pipeline.examining import (
     InputOptions,
@@ -56,7 +56,7 @@ def read_reference(reference: ImageSource | Scene | None, limits: Limits) -> Sce
     try:
         media = open_media(reference, limits)
         if not media.is_clip:
-            return frame_scene(media.only_frame(REDUCED_LONG_SIDE_PX))
+            return _only_person(media)
         scenes = [scene for _, scene in read_scenes(media, InputOptions(Kind.SELFIE))[1]]
         shown = [scene for scene in scenes if scene.faces]
         if shown and largest_change(shown) >= SAME_PERSON_DISTANCE:
@@ -66,6 +66,18 @@ def read_reference(reference: ImageSource | Scene | None, limits: Limits) -> Sce
         raise type(error)(f"reference: {error}") from error
     except ModelError as error:
         raise InputError(f"reference: {error}") from error
+
+
+def _only_person(media: Media) -> Scene:
+    """A PDF holds logos too, and its photo again as the page shows it."""
+    if media.reader.name != "PDF":
+        return frame_scene(media.only_frame(REDUCED_LONG_SIDE_PX))
+    scenes = map(frame_scene, media.frames(REDUCED_LONG_SIDE_PX))
+    if not (shown := [scene for scene in scenes if scene.faces]):
+        raise InputError("the PDF shows no face")
+    if len(shown) > 1 and largest_change(shown) >= SAME_PERSON_DISTANCE:
+        raise InputError("the PDF shows several people, where one is needed")
+    return shown[0]
 
 
 def most_frontal(scenes: Sequence[Scene]) -> Scene:

@@ -30,12 +30,13 @@ function figure(caption, pictures) {
   const picture = (className, src) => src && element("img", { className, src, alt: caption });
   return pictures && element(
     "figure", {}, picture("plain", pictures.plain), picture("marked", pictures.marked),
-    element("figcaption", { className: "quiet" }, caption),
+    element("figcaption", { className: "quiet" }, caption, pictures.is_part && ", enlarged from a larger picture"),
   );
 }
 
-function matchCard({ verdict, reason, same_person: same, distance, threshold }, other) {
-  const answer = same === null ? "Not compared" : same ? "Same person" : "Another person";
+function matchCard({ verdict, code, reason, same_person: same, distance, threshold }, other) {
+  const person = same === null ? "Not compared" : same ? "Same person" : "Another person";
+  const answer = code === "same_photo" ? "Same photo" : person;
   return card(
     `Photo and ${other}`, verdictLabel(verdict, answer), remark(reason),
     distance !== null && scoreBar(distance, threshold, { name: "Distance" }),

@@ -54,7 +54,7 @@ export const measureName = (name) => MEASURES[name] ?? name.replace(/\B[A-Z]/g, 
 // A copy of a result, with each of its reasons as a sentence about the page.
 export function reworded(result) {
   // In a verification, the selfie serves as the reference.
-  const rewrites = result.capture ? [...REWRITES, [/the reference/g, FILES.capture]] : REWRITES;
+  const rewrites = result.capture ? [...REWRITES, [/the (reference|capture)/g, FILES.capture]] : REWRITES;
   return JSON.parse(JSON.stringify(result), (key, value) => {
     if (key !== "reason") return value;
     const text = rewrites.reduce((text, [from, to]) => text.replace(from, to), value);
