@@ -11,8 +11,8 @@ import pytest
 
 from faceproof.examples import CLEAN, TSHIRT
 from faceproof.media.images import read_image
-from faceproof.pipeline.examining import scenes_of
 from faceproof.types import Depth, Family, Mode
+from tests.scenes import first_scene
 
 # These have no weights until they are trained: test_training.py and test_tshirt_study.py do that.
 MORPH_PAPER = ("inception", "mixfacenet", "pw-mad")
@@ -24,7 +24,7 @@ class DetectorContract:
 
     @pytest.fixture
     def scene(self):
-        return next(scenes_of(TSHIRT.picture, depth=TSHIRT.depth))
+        return first_scene(TSHIRT.picture, depth=TSHIRT.depth)
 
     def test_a_finding_names_its_detector_and_survives_json_and_pickle(self, detector, scene):
         finding = detector.examine(scene, scene.faces[0])
@@ -50,7 +50,7 @@ class DetectorContract:
         assert np.array_equal(depth, scene.capture.depth.values, equal_nan=True)
 
     def test_a_tiny_face_is_scored_unless_depth_is_needed(self, detector):
-        tiny = next(scenes_of(cv2.resize(read_image(CLEAN.picture), (48, 48))))
+        tiny = first_scene(cv2.resize(read_image(CLEAN.picture), (48, 48)))
         finding = detector.examine(tiny, tiny.faces[0])
         if finding.mode is Mode.DEPTH:
             assert finding.score is None and "depth" in finding.status

@@ -12,8 +12,8 @@ from faceproof.detectors.registry import load_detector
 from faceproof.errors import InputError
 from faceproof.examples import CLEAN, MORPH, TSHIRT
 from faceproof.media.images import read_image
-from faceproof.pipeline import examining
 from faceproof.types import Intrinsics
+from tests.scenes import first_scene
 
 UNRELATED = {"detector": "vit", "model": "0", "mode": "depth", "threshold": 0}
 
@@ -131,7 +131,7 @@ def test_a_large_jpeg_is_decoded_smaller_only_where_the_face_can_spare_it(side, 
     canvas = np.full((1600, 2600, 3), 200, np.uint8)
     canvas[-side:, -side:] = cv2.resize(morph, (side, side), interpolation=cv2.INTER_CUBIC)
     content = encode(canvas, format="JPEG", quality=95)
-    assert next(examining.scenes_of(content)).shrink == shrink
+    assert first_scene(content).shrink == shrink
     reduced, whole = faceproof.check(content), faceproof.check(read_image(content))
     assert reduced.verdict == whole.verdict == "attack"
     (face,), (expected,) = reduced.faces, whole.faces
@@ -149,7 +149,7 @@ def test_a_large_capture_is_decoded_smaller_with_its_camera_scaled_to_match(turn
     depth = np.rot90(np.asarray(Image.open(TSHIRT.depth))[part], turns)
     camera = Intrinsics(4600, 4600, *((1800, 1200) if turns else (1200, 1800)))
     options = {"depth": depth, "intrinsics": camera}
-    assert next(examining.scenes_of(content, **options)).shrink == 2
+    assert first_scene(content, **options).shrink == 2
     reduced, whole = (faceproof.check(image, **options) for image in (content, read_image(content)))
     assert [face.verdict for face in reduced.faces] == ["attack", "clear"]
     for face, expected in zip(reduced.faces, whole.faces, strict=True):

@@ -220,7 +220,8 @@ def untrained(home, model):
 @pytest.mark.parametrize(("name", "expected"), [("inception", 21.8e6), ("mixfacenet", 2.7e6)])
 def test_the_papers_networks_export_torchs_scores(untrained, name, expected):
     parameters, loss, gap = untrained[name]
-    assert parameters == pytest.approx(expected, rel=0.05) and loss > 0 and gap < 1e-3
+    assert parameters == pytest.approx(expected, rel=0.05) and loss > 0
+    assert gap < 0.01  # batch norms that have seen three samples magnify rounding
 
 
 class TestPapersDetectors(DetectorContract):

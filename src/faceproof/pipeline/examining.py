@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, cast
+from typing import cast
 
 import cv2
 
@@ -113,12 +113,6 @@ def frame_scene(frame: Frame, find: Callable[[Capture], Scene] = find_scene) -> 
         if (larger := frame.enlarged(needed)) is not frame:
             frame, scene = larger, find_scene(larger.capture)
     return replace(scene, shrink=frame.shrink)
-
-
-def scenes_of(image: Source, **options: Any) -> Iterator[Scene]:
-    """Each scene of `image`, with the options of `InputOptions` but for a reference."""
-    scenes = read_scenes(open_media(image), InputOptions(**options))[1]
-    return (scene for _, scene in scenes)
 
 
 def scene_of_sample(sample: Sample, depth_near: DepthNear | None = None) -> Scene:

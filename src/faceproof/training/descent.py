@@ -65,7 +65,7 @@ class GradientMethod(Method):
         return [parameter for parameter in network.parameters() if parameter.requires_grad]
 
     def fit(self, train: TrainingSet, validation: CachedSet, work: Path) -> nn.Module:
-        return descend(self, train, validation, work)
+        return fit_by_gradient_descent(self, train, validation, work)
 
 
 class Learner(lightning.LightningModule):
@@ -211,7 +211,7 @@ def one_cycle(progress: float) -> float:
     return (1 + math.cos(math.pi * min((progress - WARM_UP_SHARE) / (1 - WARM_UP_SHARE), 1))) / 2
 
 
-def descend(
+def fit_by_gradient_descent(
     method: GradientMethod, train: TrainingSet, validation: CachedSet, work: Path
 ) -> nn.Module:
     """The network of the epoch that did best on `validation`."""
