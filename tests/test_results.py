@@ -4,10 +4,12 @@ import base64
 import csv
 import errno
 import hashlib
+import io
 import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -56,6 +58,23 @@ def test_tables_go_in_and_come_out(tmp_path):
     table = faceproof.to_table(faceproof.check_many(paths, workers=1), "pyarrow").to_pydict()
     assert tuple(table) == COLUMNS and table["verdict"] == ["clear", "attack"]
     assert table["morph_score"] == written
+
+
+def test_check_many_takes_pictures_in_memory(tmp_path):
+    content, pixels = MORPH.picture.read_bytes(), np.asarray(Image.open(MORPH.picture))
+    pictures = [io.BytesIO(content), bytearray(content), pixels, Image.open(MORPH.picture)]
+    mixed = faceproof.check_many([*pictures, CLEAN.picture, b""], workers=2, annotate=tmp_path)
+    assert [result.code for result in mixed] == [*["morph"] * 4, "ok", "unreadable"]
+    for picture in pictures:
+        assert [result.code for result in faceproof.check_many(picture)] == ["morph"]
+
+
+def test_verifications_turn_into_a_table(dlib_weights):
+    pytest.importorskip("pyarrow")
+    result = faceproof.verify(MORPH.picture, CLEAN.picture)
+    [row] = faceproof.to_table(result, "pyarrow").to_pylist()
+    assert (row["document_code"], row["capture_kind"]) == ("morph", "selfie")
+    assert (row["verdict"], row["match_distance"]) == ("attack", result.match.distance)
 
 
 def test_a_notebook_shows_the_verdict_and_a_name_stays_text(tmp_path):

@@ -219,7 +219,7 @@ class _Input(NamedTuple):
 
 
 def _sources(given: OneOrMany[TableSource]) -> list[TableSource]:
-    return [given] if is_table(given) else as_list(given)
+    return [given] if is_table(given) or isinstance(given, Mapping) else as_list(given)
 
 
 def _same_rows(test: ScoreSet, dev: ScoreSet) -> bool:

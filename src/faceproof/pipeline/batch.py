@@ -7,37 +7,50 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from faceproof.arguments import as_list
+import numpy as np
+
+from faceproof.arguments import OneOrMany
 from faceproof.decision.profile import Profile, ProfileSource
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import InputError, ModelError
 from faceproof.files import replacing
 from faceproof.jobs import WORKER_DIED, ordered_map
 from faceproof.jobs.journal import journalled
-from faceproof.media.sources import path_of
+from faceproof.media.sources import ImageSource, path_of
 from faceproof.pipeline.check import Checker, Detectors
 from faceproof.pipeline.examining import InputOptions, describe
-from faceproof.pipeline.inputs import Paths, annotation_folder, folder_fault, list_inputs
+from faceproof.pipeline.inputs import (
+    Paths,
+    annotation_folder,
+    as_sources,
+    folder_fault,
+    list_inputs,
+)
 from faceproof.pipeline.jobs import for_workers, require_same_models, resume_key
 from faceproof.pipeline.records import COLUMNS, NUMBER_COLUMNS, VERDICTS_OUTPUT, flattened
 from faceproof.tables.write import write_table
 from faceproof.types import Assessment, Code, Verdict
 
 
-def check_many(paths: Paths, *, workers: int | None = None, **options: Any) -> Iterator[Assessment]:
-    """Assess files and folders, in order.
+def check_many(
+    paths: OneOrMany[ImageSource], *, workers: int | None = None, **options: Any
+) -> Iterator[Assessment]:
+    """Assess files, folders and pictures in memory, in order.
 
     An input that fails in any way gives the verdict `error`, and the others are still checked.
 
     Args:
-        paths: Files, and folders to search to any depth.
-        workers: Processes. By default, one a core.
+        paths: Whatever `check` takes, and folders to search to any depth.
+        workers: Processes. By default, one a core. With an open file or a PIL image, just this one.
         options: Those of `check`. `depth` and `reference` go with one file only.
 
     Example:
         >>> flagged = [r.path for r in faceproof.check_many("gallery/") if r.verdict == "attack"]
     """
     inputs, job = _prepare(paths, **options)
+    # An open file cannot be sent to a worker, and a PIL image would lose its other pages.
+    if not all(isinstance(each, str | bytes | bytearray | np.ndarray) for each in inputs):
+        workers = 1
     return ordered_map(
         job, inputs, total=len(inputs), description="check", workers=workers, on_crash=job.crashed
     )
@@ -59,6 +72,9 @@ def screen(
     """
     output = VERDICTS_OUTPUT.require(output)
     inputs, job = _prepare(paths, **options)
+    files = [path for path in inputs if isinstance(path, str)]
+    if len(files) < len(inputs):
+        raise InputError("`screen` takes files and folders; for pictures in memory, `check_many`")
     counts: Counter[Verdict] = Counter()
 
     def counted(results: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -69,7 +85,7 @@ def screen(
     with journalled(
         output,
         lambda path: job(path).to_dict(),
-        inputs,
+        files,
         settings=job.settings(),
         identify=lambda path: [path, Path(path)],
         on_crash=lambda path: job.crashed(path).to_dict(),
@@ -91,7 +107,7 @@ class CheckJob:
     profile_name: str | None
     annotate: Path | None
 
-    def __call__(self, path: str) -> Assessment:
+    def __call__(self, path: ImageSource) -> Assessment:
         if fault := folder_fault(path):
             return self.failed(path, fault, Code.UNREADABLE)
         try:
@@ -110,12 +126,12 @@ class CheckJob:
         require_same_models(checker.models_for(kind).values(), self.models)
         return replace(checker, profile_name=self.profile_name)
 
-    def failed(self, path: str, reason: str, code: Code) -> Assessment:
+    def failed(self, path: ImageSource, reason: str, code: Code) -> Assessment:
         return replace(
             self.checker().failure(self.options.kind_of(), reason, code), path=path_of(path)
         )
 
-    def crashed(self, path: str) -> Assessment:
+    def crashed(self, path: ImageSource) -> Assessment:
         return self.failed(path, WORKER_DIED, Code.FAILED)
 
     def settings(self) -> Any:
@@ -129,17 +145,17 @@ class CheckJob:
 
 
 def _prepare(
-    paths: Paths,
+    paths: OneOrMany[ImageSource],
     *,
     detectors: Detectors = (),
     profile: ProfileSource = None,
     annotate: Path | str | None = None,
     **options: Any,
-) -> tuple[list[str], CheckJob]:
+) -> tuple[list[ImageSource], CheckJob]:
     """Whatever is wrong with the options is raised here, before the first input is read."""
-    given, settled = as_list(paths), InputOptions(**options)
+    given, settled = as_sources(paths), InputOptions(**options)
     paired = settled.depth is not None or settled.reference is not None
-    if paired and (len(given) != 1 or Path(given[0]).is_dir()):
+    if paired and (len(given) != 1 or folder_fault(given[0])):
         raise InputError("depth and reference go with one image only; for more, use `score`")
     names, kind = for_workers(detectors), settled.kind_of()
     checker = Checker.load(names, profile, kind)

@@ -176,7 +176,8 @@ class Checker:
     ) -> Examined:
         """An attack stands, whatever is wrong with a later page or with the reference."""
         worst: Examined | None = None
-        reference, fault, labels, deciding = None, None, [], 0
+        labels: list[str] = []
+        reference, fault, deciding = None, None, 0
         try:
             reference = read_reference(options.reference, options.limits)
         except InputError as error:

@@ -6,9 +6,12 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from faceproof.arguments import as_list
+import numpy as np
+
+from faceproof.arguments import OneOrMany, as_list
 from faceproof.errors import InputError
 from faceproof.media.readers import is_input_file
+from faceproof.media.sources import ImageSource, path_of
 
 log = logging.getLogger(__name__)
 
@@ -17,19 +20,32 @@ Paths = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 RESOURCE_FORK = b"\x00\x05\x16\x07"
 
 
-def list_inputs(paths: Paths, annotate: Path | None = None) -> list[str]:
-    """Each named file, and each picture or recording under each named folder, in name order.
+def as_sources(given: OneOrMany[ImageSource]) -> list[ImageSource]:
+    """A buffer, an open file and an array of pixels can be iterated, but each is one picture."""
+    is_pixels = isinstance(given, np.ndarray) and given.dtype.kind in "buif" and given.ndim < 4
+    is_one = is_pixels or isinstance(given, bytearray | memoryview) or hasattr(given, "read")
+    return as_list([given] if is_one else given)
+
+
+def list_inputs(sources: list[ImageSource], annotate: Path | None = None) -> list[ImageSource]:
+    """Each file or picture, and each picture or recording under each named folder, in name order.
 
     A folder that is unreadable or has nothing to check stays in the list, to be reported.
     """
-    given = [os.fspath(path) for path in as_list(paths)]
+    given = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in sources]
     skipped: list[str] = []
-    inputs: list[str] = []
-    for path in given:
-        inputs += (_is_folder(path) and list(_walk(path, skipped, set()))) or [path]
+    inputs: list[ImageSource] = []
+    for source in given:
+        inside = isinstance(source, str) and _is_folder(source) and _walk(source, skipped, set())
+        inputs += list(inside or ()) or [source]
     if skipped:
         log.warning("Skipped %d files that are no pictures, such as %r", len(skipped), skipped[0])
-    return inputs if annotate is None else _without_annotations(inputs, set(given), annotate)
+    if annotate is None:
+        return inputs
+    drawn = _annotations([path for path in map(path_of, inputs) if path], annotate)
+    if clash := drawn.intersection(map(path_of, given)):
+        raise InputError(f"--annotate would overwrite the input {clash.pop()}: use another folder")
+    return [source for source in inputs if path_of(source) not in drawn]
 
 
 def annotation_folder(folder: Path | str) -> Path:
@@ -42,9 +58,9 @@ def annotation_folder(folder: Path | str) -> Path:
     return Path(folder)
 
 
-def folder_fault(path: str) -> str | None:
+def folder_fault(path: ImageSource) -> str | None:
     """Why a folder is among the inputs; None for a file."""
-    if not _is_folder(path):
+    if not isinstance(path, str) or not _is_folder(path):
         return None
     try:
         os.scandir(path).close()
@@ -89,13 +105,10 @@ def _is_input(path: Path) -> bool:
     return is_input_file(path)
 
 
-def _without_annotations(inputs: list[str], given: set[str], folder: Path) -> list[str]:
-    """Leave out what an earlier run drew for these inputs, which this run draws again."""
+def _annotations(inputs: list[str], folder: Path) -> set[str]:
+    """What an earlier run drew for these inputs, which this run draws again."""
     from faceproof.pipeline.annotation import annotation_name
 
     folder = folder.resolve()
     inside = {real.name: path for path in inputs if (real := Path(path).resolve()).parent == folder}
-    drawn = {inside[name] for name in map(annotation_name, inputs) if name in inside}
-    if clash := drawn & given:
-        raise InputError(f"--annotate would overwrite the input {clash.pop()}: use another folder")
-    return [path for path in inputs if path not in drawn]
+    return {inside[name] for name in map(annotation_name, inputs) if name in inside}

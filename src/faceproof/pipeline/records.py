@@ -9,7 +9,7 @@ from faceproof.arguments import OneOrMany, as_list
 from faceproof.outputs import OutputKind
 from faceproof.tables.dataframes import DataFrame, TableLibrary, rows_to_table
 from faceproof.tables.read import open_table
-from faceproof.types import Assessment, Family
+from faceproof.types import Assessment, Family, Verification
 
 SUMMARY_COLUMNS = ("path", "kind", "verdict", "reason")
 
@@ -26,17 +26,32 @@ COLUMNS = (
 NUMBER_COLUMNS = _per_family("score", "threshold")
 
 
-def to_table(results: OneOrMany[Assessment], library: TableLibrary | None = None) -> DataFrame:
+def to_table(
+    results: OneOrMany[Assessment | Verification], library: TableLibrary | None = None
+) -> DataFrame:
     """A table with one row a result, and the columns of `check -o`.
 
     Args:
-        results: What `check` or `check_many` returned.
+        results: What `check`, `check_many` or `verify` returned. A verification has those
+            columns twice, after `document_` and `capture_`, and its match's after `match_`.
         library: `pandas`, `polars` or `pyarrow`. By default, the first that is installed.
 
     Example:
         >>> faceproof.to_table(faceproof.check_many("gallery/"), "pandas").verdict.value_counts()
     """
-    return rows_to_table((flattened(result.to_dict()) for result in as_list(results)), library)
+    return rows_to_table(map(_row, as_list(results)), library)
+
+
+def _row(result: Assessment | Verification) -> dict[str, Any]:
+    fields = result.to_dict()
+    if isinstance(result, Assessment):
+        return flattened(fields)
+    parts = {name: flattened(fields[name]) for name in ("document", "capture")}
+    return {name: fields[name] for name in ("verdict", "code", "reason")} | {
+        f"{part}_{name}": value
+        for part, cells in {**parts, "match": fields["match"]}.items()
+        for name, value in cells.items()
+    }
 
 
 def flattened(result: Mapping[str, Any]) -> dict[str, Any]:
