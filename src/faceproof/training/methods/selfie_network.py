@@ -6,6 +6,7 @@ from pydantic import FilePath, NonNegativeFloat, PositiveFloat, PositiveInt
 from safetensors.torch import load_file
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
+from torch.nn import functional
 
 from faceproof.detectors.selfie import SelfieViews
 from faceproof.training.methods.minifasnet import NETWORKS, Shortcut, attack_logit, minifasnet
@@ -52,13 +53,15 @@ class ContextBranch(nn.Module):
             nn.Conv2d(HEAD_WIDTH, 3, 1),
         )
         mean, spread = torch.tensor([[*IMAGENET_DEFAULT_MEAN, 0], [*IMAGENET_DEFAULT_STD, 1]])
-        self.register_buffer("mean", 255 * mean[:, None, None], persistent=False)
-        self.register_buffer("spread", 255 * spread[:, None, None], persistent=False)
+        self.register_buffer("mean", 255 * mean, persistent=False)
+        self.register_buffer("variance", (255 * spread) ** 2, persistent=False)
         self.train()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Log odds of an attack, pooled by attention, and of an instrument over each patch."""
-        features = self.trunk((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
+        # ONNX Runtime would subtract and divide with the channels last, which is ten times slower.
+        scaled = functional.batch_norm(pixels.permute(0, 3, 1, 2).float(), self.mean, self.variance)
+        features = self.trunk(scaled)
         patches, attention, outline = self.head(features).float().unbind(1)
         return (patches.flatten(1) * attention.flatten(1).softmax(1)).sum(1), outline
 
