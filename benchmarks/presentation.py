@@ -81,7 +81,7 @@ def registration(_):
         depth, width = scene.capture.depth.values, scene.faces[0].width
         cases = {"as captured": depth, "mirrored": depth[:, ::-1]}
         yield from ((title, with_depth(scene, values)) for title, values in cases.items())
-        for back in (20, 37, 61, 1):
+        for back in (20, 29, 37, 48, 61, 77, 1):
             other = scenes[number - back].capture.depth.values
             other = cv2.resize(other, scene.capture.size, interpolation=cv2.INTER_NEAREST)
             title = "another person's" if back > 1 else "the previous capture's"

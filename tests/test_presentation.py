@@ -14,7 +14,8 @@ from faceproof.datasets.manifest import read_manifest
 from faceproof.detectors.papers.depth_variance import depth_variance
 from faceproof.detectors.presentation.cues import body
 from faceproof.detectors.presentation.cues.cue import Cue, combined_score, suspicion
-from faceproof.detectors.presentation.face_depth import nominal_scale
+from faceproof.detectors.presentation.face_depth import FaceDepth, nominal_scale
+from faceproof.detectors.presentation.registration import shows_another_person
 from faceproof.detectors.registry import load_detector
 from faceproof.faces.crop import Region
 from faceproof.faces.detect import Candidate
@@ -155,6 +156,17 @@ def test_depth_of_a_head_with_another_outline_is_inconclusive(scenes):
     assert all(verdict(with_depth(s, depth)).verdict is Verdict.INCONCLUSIVE for s in scenes[:3])
 
 
+def test_a_suspect_depth_is_held_against_the_pictured_hair_and_shoulders(scenes, live):
+    rgb, face = scenes[0].capture.rgb, scenes[0].faces[0]
+    own = FaceDepth.sample(with_depth(scenes[0], live).capture, face)
+    without_hair = own.grid.copy()
+    without_hair[: len(without_hair) // 3] = 1000
+    bald = replace(own, grid=without_hair)
+    assert not shows_another_person(rgb, own, signs=0.35)
+    assert shows_another_person(rgb, bald, signs=0.35)
+    assert not shows_another_person(rgb, bald, signs=0.1)
+
+
 def test_poor_depth_does_not_accuse_a_live_face_but_still_flags_a_flat_one(scenes, live):
     for depth in (live[::6, ::6], simulate_depth(scenes[0], "live", 0, noise_mm=25)):
         assert verdict(with_depth(scenes[0], depth)).verdict is Verdict.INCONCLUSIVE
@@ -267,7 +279,7 @@ def test_a_photo_with_a_border_is_no_attack_as_a_document(scenes):
 
 
 def test_a_tight_crop_is_clear_without_segmenting(scenes, monkeypatch):
-    monkeypatch.delattr(body, "person_mask")
+    monkeypatch.delattr(body, "person_in")
     assert all(verdict(scene).verdict is Verdict.CLEAR for scene in scenes)
 
 

@@ -15,10 +15,12 @@ from faceproof.detectors.presentation.cues import body, head, relief
 from faceproof.detectors.presentation.cues.cue import Cue, Readings, combined_score, suspicion
 from faceproof.detectors.presentation.face_depth import CELLS, FaceDepth
 from faceproof.detectors.presentation.registration import (
+    ANOTHER_HEAD,
     copies_picture,
     doubt,
     measure_alignment,
     mismatch,
+    shows_another_person,
 )
 from faceproof.detectors.presentation.units import with_unit_hint
 from faceproof.faces.crop import crop
@@ -102,6 +104,7 @@ class PresentationDetector(Detector):
         readings = head.measure_head(depth) | shape.readings
         grey = cv2.cvtColor(crop(scene.capture.rgb, depth.region, CELLS), cv2.COLOR_RGB2GRAY)
         alignment = measure_alignment(grey, depth)
+        signs = mismatch(alignment, shape)
         limitation: str | None
         if copies_picture(grey, depth):
             limitation, can_flag = COPIED, False
@@ -114,11 +117,13 @@ class PresentationDetector(Detector):
                 limitation = limitation or UNREGISTERED.format(cause)
             if readings[relief.HOLLOWS] < MIN_HOLLOWS_TO_CLEAR:
                 limitation = limitation or SHALLOW
+            if not limitation and shows_another_person(scene.capture.rgb, depth, signs):
+                limitation = UNREGISTERED.format(ANOTHER_HEAD)
         measures: dict[str, Any] = {cue.name: value for cue, value in readings.items()} | {
             "distance_mm": depth.distance_mm,
             "noise_mm": shape.noise_mm,
             "nose_misfit": shape.nose_misfit,
-            "mismatch": mismatch(alignment, shape),
+            "mismatch": signs,
             "alignment": alignment and asdict(alignment),
             "depth_profile": relief.depth_profile(depth),
         }

@@ -1,16 +1,17 @@
 """The depth around one face, resampled so that every face has the same size and level eyes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from faceproof.faces.crop import MIDDLE, Region
-from faceproof.types import EYE_CORNERS, Capture, Face, Floats
+from faceproof.faces.scene import person_mask
+from faceproof.types import EYE_CORNERS, Capture, Face, Floats, Pixels
 
 # Faces are scaled to this distance between the eyes. Most adults are within a tenth of it.
 EYE_DISTANCE_MM = 63.0
@@ -45,6 +46,14 @@ def sample_region(
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     values = np.asarray(values, np.float32)
     return cv2.warpAffine(values, matrix, (cells, cells), flags=flags, borderValue=math.nan)
+
+
+def person_in(rgb: Pixels, window: ArrayLike, region: Region, cells: int) -> Floats:
+    """The person mask over `region`, from the box `window` of the picture; NaN outside that."""
+    left, top, right, bottom = np.clip(window, 0, rgb.shape[1::-1] * 2).astype(int).tolist()
+    within = replace(region, x=region.x - left, y=region.y - top)
+    mask = person_mask(rgb[top:bottom, left:right])
+    return sample_region(mask, (right - left, bottom - top), within, cells)
 
 
 def cells_of(points: Floats) -> NDArray[np.int32]:

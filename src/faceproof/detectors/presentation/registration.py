@@ -15,6 +15,7 @@ from faceproof.detectors.presentation.face_depth import (
     CELLS,
     IN_PLACE_MM,
     FaceDepth,
+    person_in,
 )
 from faceproof.types import Floats, Pixels
 
@@ -42,6 +43,10 @@ USUAL_MIRRORED_RATIO = 0.5
 # The relief of a head's own depth correlates about this well with its mesh.
 USUAL_RELIEF_MATCH = 0.65
 MAX_OUTLINE_MISMATCH, MAX_MISMATCH = 0.27, 0.42
+# Past this mismatch, the depth's silhouette is also held against the person in the picture.
+SUSPECT_MISMATCH = 0.28
+# A head's own silhouette differs by up to about this share, at hair and chair backs.
+USUAL_SILHOUETTE_GAP, SILHOUETTE_WEIGHT = 0.03, 4.0
 # The outline and the nose are separate witnesses of a small shift, so their misfits add up.
 MAX_MISFIT = 0.2
 # Ratios to a fit under this would magnify noise.
@@ -50,6 +55,7 @@ MIN_FIT = 0.25
 MAX_PICTURE_CORRELATION = 0.7
 MIDDLE_OF_FACE = np.s_[CELLS // 2 - 22 : CELLS // 2 + 22, CELLS // 2 - 20 : CELLS // 2 + 20]
 MIRRORED = "it fits the picture better when mirrored"
+ANOTHER_HEAD = "it shows another head"
 
 _STEPS = np.array(sorted([*range(-SEARCH_CELLS, SEARCH_CELLS + 1, 2), -2, 0, 2]))
 _ROW = CELLS + 2 * SEARCH_CELLS
@@ -142,7 +148,7 @@ def doubt(alignment: Alignment | None, relief: Relief) -> str | None:
     if alignment and alignment.mismatch > MAX_OUTLINE_MISMATCH:
         return "it shows another outline"
     if mismatch(alignment, relief) > MAX_MISMATCH:
-        return "it shows another head"
+        return ANOTHER_HEAD
     return None
 
 
@@ -151,6 +157,18 @@ def mismatch(alignment: Alignment | None, relief: Relief) -> float:
     outline = alignment.mismatch if alignment else 0
     shape = max(USUAL_RELIEF_MATCH - relief.match, 0) + relief.nose_misfit
     return outline + relief.pose_error_degrees / 100 + shape / 2
+
+
+def shows_another_person(rgb: Pixels, depth: FaceDepth, signs: float) -> bool:
+    """Whether hair and shoulders take a suspect `mismatch`, `signs`, past its limit."""
+    if signs < SUSPECT_MISMATCH:
+        return False
+    person = person_in(rgb, depth.region.box, depth.region, CELLS)
+    near, speck = depth.grid < NEAR_MM, np.ones((SPECK_CELLS, SPECK_CELLS), np.uint8)
+    # The mask counts only where it is sure.
+    gaps = (near & (person < 0.2), ~near & (person > 0.8))
+    gap = sum(cv2.erode(each.astype(np.uint8), speck).sum() for each in gaps) / near.sum()
+    return signs + SILHOUETTE_WEIGHT * (gap - USUAL_SILHOUETTE_GAP) > MAX_MISMATCH
 
 
 def _agreement(

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from faceproof.detectors.presentation.cues.border import face_span, measure_border
 from faceproof.detectors.presentation.cues.cue import Cue
-from faceproof.detectors.presentation.face_depth import sample_region
+from faceproof.detectors.presentation.face_depth import person_in
 from faceproof.faces.copies import is_ghost_image
 from faceproof.faces.crop import Region, crop
-from faceproof.faces.scene import Scene, person_mask
+from faceproof.faces.scene import Scene
 from faceproof.types import Face, Floats, Overlay, Pixels
 
 ON_CHEST = Cue("body_around", 0.3, 0.06, "the face sits on a chest, not on a neck")
@@ -74,10 +74,7 @@ def measure_placement(scene: Scene, face: Face) -> BodyPlacement:
     if _body_around(in_view) < 0.7 or is_ghost_image(scene, face):
         return BodyPlacement(0.0, out_of_view)
     region = Region(*face.centre, SPAN * span)
-    left, top, right, bottom = window.astype(int).tolist()
-    mask = person_mask(scene.capture.rgb[top:bottom, left:right])
-    within = Region(region.x - left, region.y - top, region.side)
-    person = np.nan_to_num(sample_region(mask, (right - left, bottom - top), within, CELLS))
+    person = np.nan_to_num(person_in(scene.capture.rgb, window, region, CELLS))
     around = _body_around(person)
     if around < ON_CHEST.limit / 2:
         return BodyPlacement(around, out_of_view)
