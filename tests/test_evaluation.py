@@ -152,7 +152,7 @@ def test_the_command_prints_json_and_loads_no_model_runtime(scores_file, ladder)
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     results = json.loads(done.stdout)["results"]
     assert [(r["detector"], r["terms"]) for r in results] == [
-        ("d", "presentation"),
+        ("d", "morph"),
         ("morph", "morph"),
     ]
     assert results[0]["species"]["hard"]["eer"] == 0.1

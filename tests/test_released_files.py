@@ -68,6 +68,7 @@ def test_a_score_file_gives_the_same_rates_and_thresholds(tmp_path, monkeypatch)
     current = fields(faceproof.eval("scores.csv").to_dict())
     # Intervals depend on a method that may improve; counts, rates and thresholds do not.
     rates = {place: value for place, value in stored.items() if "_ci" not in place}
+    rates |= {place: "morph" for place in rates if place.endswith("/terms")}  # see the changelog
     assert {place: current.get(place, "gone") for place in rates} == pytest.approx(rates)
     profile = faceproof.calibrate("scores.csv", bpcer="25%")
     assert [t.threshold for t in profile.thresholds] == [0.19801157712936404, 0.6384533643722535]

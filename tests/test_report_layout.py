@@ -1,4 +1,4 @@
-"""Every kind of report in Chromium: nothing is cut off on a phone, a screen or A4."""
+"""Every kind of report in a browser: nothing is cut off on a phone, a screen or A4."""
 
 import shutil
 
@@ -8,6 +8,7 @@ import pytest
 import faceproof
 from faceproof.datasets.manifest import write_manifest
 from faceproof.examples import MORPH, TSHIRT
+from tests.service.conftest import BROWSERS
 
 LONG = "ExperimentalDetector_2026_final_WWWW_" * 2
 A4_PIXELS = 703  # 186 mm between the margins
@@ -25,12 +26,12 @@ UNLABELLED = """() => [...document.querySelectorAll("td")].filter(cell =>
 ).length"""
 
 
-@pytest.fixture(scope="module")
-def shown(tmp_path_factory):
+@pytest.fixture(scope="module", params=BROWSERS)
+def shown(request, tmp_path_factory):
     """Opens a report, holds it to every medium, and returns the page."""
     from tests.service.browsing import launched
 
-    with launched("chromium", tmp_path_factory.mktemp("browser")) as browser:
+    with launched(request.param, tmp_path_factory.mktemp("browser")) as browser:
         page = browser.new_page()
 
         def show(report):

@@ -237,3 +237,14 @@ def test_a_notebook_gets_a_part_of_a_page(saved):
     assert "&lt;b&gt; missed" in shown
     assert "<table" in shown
     assert not re.search(r"<html|<body|<meta|\bbody \{", shown)
+
+
+def test_a_users_detector_stands_in_one_table_with_our_morph_model(tmp_path):
+    rows = [
+        f"{detector},{sample}"
+        for detector in ("mine", "morph", "presentation")
+        for sample in ("bonafide,,0.1", "attack,opencv,0.9", "attack,spliced,0.5")
+    ]
+    (tmp_path / "s.csv").write_text("\n".join(["detector,label,species,score", *rows]))
+    results = faceproof.eval(tmp_path / "s.csv").results
+    assert [result.terms for result in results] == ["morph", "morph", "presentation"]

@@ -15,7 +15,7 @@ from faceproof.datasets.score_formats import Format, HighIs
 from faceproof.datasets.scores import Reading, ScoreSet, read_score_lists, read_scores
 from faceproof.errors import InputError
 from faceproof.evaluation.criteria import STANDARD_CRITERIA, Criterion
-from faceproof.evaluation.measuring import measure
+from faceproof.evaluation.measuring import measure, usual_terms
 from faceproof.evaluation.pages import (
     evaluation_report,
     illustrated_sections,
@@ -182,9 +182,8 @@ def evaluate(
             )
             if threshold is not None:
                 decision = _given(threshold, each.rows.sign, like_bob)
-            result = measure(
-                tested, decision, choices, by=by, terms=wanted_terms, like_bob=like_bob
-            )
+            words = wanted_terms or usual_terms(each.rows, [other.rows for other in inputs])
+            result = measure(tested, decision, choices, by=by, terms=words, like_bob=like_bob)
             results.append(replace(result, impostor_file=each.impostor_file))
         named = name_results(results)
         if report or export:

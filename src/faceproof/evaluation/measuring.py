@@ -11,6 +11,7 @@ from faceproof import metrics
 from faceproof.datasets.labels import ATTACK, BONAFIDE
 from faceproof.datasets.score_formats import Format, HighIs
 from faceproof.datasets.scores import ScoreSet
+from faceproof.detectors.records import DETECTORS
 from faceproof.evaluation.criteria import APCER_TARGETS, BPCER_TARGETS, Criterion
 from faceproof.evaluation.points import ThresholdChoice, measure_groups, measure_points
 from faceproof.evaluation.results import DetectorEvaluation, NonResponses, Separation, Terms
@@ -30,7 +31,7 @@ def measure(
     settings: Sequence[ThresholdChoice],
     *,
     by: Sequence[str],
-    terms: Terms | None,
+    terms: Terms,
     like_bob: bool,
 ) -> DetectorEvaluation:
     rows, bonafide = trials.rows, trials.bonafide
@@ -53,7 +54,7 @@ def measure(
         modes=_modes(rows),
         format=rows.format,
         high_is=rows.high_is,
-        terms=Terms.COMPARISON if trials.is_comparison else terms or _usual_terms(rows),
+        terms=Terms.COMPARISON if trials.is_comparison else terms,
         bonafide=bonafide.scores.size,
         subjects=len(people - {""}) or None,
         apcer_at_bpcer={target: _worst_apcer(trials, target) for target in BPCER_TARGETS},
@@ -133,10 +134,23 @@ def _modes(rows: ScoreSet) -> list[str]:
     return [mode for mode in scored.present() if mode]
 
 
-def _usual_terms(rows: ScoreSet) -> Terms:
+def usual_terms(rows: ScoreSet, evaluated: Sequence[ScoreSet]) -> Terms:
+    """A user's detector that met a morph detector's attacks belongs in that one's tables."""
+    others = () if rows.detector in DETECTORS else evaluated
+    species = _species(rows)
+    peers = (o for o in others if o.file == rows.file or (species and _species(o) == species))
+    is_morph = any(map(_is_about_morphs, [rows, *peers]))
+    return Terms.MORPH if is_morph else Terms.PRESENTATION
+
+
+def _is_about_morphs(rows: ScoreSet) -> bool:
     names = [rows.detector, *rows.column("label").present()]
-    is_morph = any(name.casefold().startswith(MORPH_DETECTORS) for name in names)
-    return Terms.MORPH if is_morph or rows.format == Format.SMDD else Terms.PRESENTATION
+    is_named_so = any(name.casefold().startswith(MORPH_DETECTORS) for name in names)
+    return is_named_so or rows.format == Format.SMDD
+
+
+def _species(rows: ScoreSet) -> set[str]:
+    return set(rows.column("species").present()) - {""}
 
 
 def _notes(trials: Trials) -> list[str]:

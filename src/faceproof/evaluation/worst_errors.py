@@ -51,8 +51,8 @@ def worst_errors_table(
             )
     if thumbnails and (missing := sum(not isinstance(row[-1], Thumbnail) for row in cells)):
         log.warning(
-            "%s: %d of %d thumbnails are missing; --thumbnails takes the folder that the paths in "
-            "the column `path` start from, and was %s", rows.name, missing, len(cells), thumbnails,
+            "%s: %d of %d thumbnails are missing from '%s'; --thumbnails takes the folder that "
+            "the paths in the column `path` start from", rows.name, missing, len(cells), thumbnails,
         )  # fmt: skip
     header = ["Error", "Score", "File", "Line", "Path", "Species", "Subject", "Picture"]
     used = [index for index in range(len(header)) if any(row[index] != "" for row in cells)]

@@ -31,7 +31,7 @@ DET_TICKS = (1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95)
 WIDTH_INCHES, AXES_HEIGHT_INCHES, LEGEND_LINE_INCHES = 5.4, 4.0, 0.18
 LEGEND_LINE_LENGTH = 54
 MAX_LABEL_LENGTH = 240
-HISTOGRAM_BINS = 50
+MIN_BINS, MAX_BINS = 12, 50
 # A score this many times the width of the scores' bulk away from it is off the histogram's axis.
 OUTLIER_WIDTHS = 3
 MIN_SCORES_FOR_A_BULK = 5
@@ -188,7 +188,9 @@ def _bin_edges(groups: Sequence[Scores], threshold: float | None) -> Scores:
     if high - low <= 1e-9 * max(abs(low), 1e-100):
         margin = 0.01 * max(abs(low), 1)
         low, high = low - margin, high + margin
-    return np.linspace(low, high, HISTOGRAM_BINS + 1)
+    # Few scores in many bins would make a comb.
+    bins = np.clip(2 * np.sqrt(np.median([len(group) for group in groups])), MIN_BINS, MAX_BINS)
+    return np.linspace(low, high, int(bins) + 1)
 
 
 def _blank_figure(x_label: str, y_label: str) -> tuple["Figure", "Axes"]:
