@@ -153,6 +153,14 @@ def test_a_manifest_that_windows_saved_finds_its_files(saved, name, plain_rows):
     assert read_manifest(saved(text.encode("cp1252")))[-1].path == picture
 
 
+@pytest.mark.parametrize("names", [("Jos\xe9", "Jose\u0301"), ("Jose\u0301", "Jos\xe9")])
+def test_an_accent_as_macos_spells_it_finds_its_file(saved, names):
+    on_disk, listed = names
+    picture = saved(b"", on_disk)
+    [sample] = read_manifest(saved(f"path,label,depth\n{listed},attack,{listed}\n".encode()))
+    assert sample.path.samefile(picture) and sample.file("depth").samefile(picture)
+
+
 def test_a_code_page_that_is_misread_is_named_as_the_cause(saved):
     saved(b"", "Ł.jpg")
     with pytest.raises(InputError, match=r"line 2: .*encoding is the likely cause.*UTF-8"):

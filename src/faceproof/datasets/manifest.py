@@ -1,8 +1,10 @@
 """Manifests: tables that list labelled pictures."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from faceproof.datasets.labels import ATTACK, BONAFIDE, LABELS, SPLITS, label_key
 from faceproof.errors import InputError
@@ -30,7 +32,7 @@ class Sample:
 
     @property
     def path(self) -> Path:
-        return self.folder / self.columns["path"]
+        return _located(self.folder, self.columns["path"])
 
     @property
     def is_attack(self) -> bool:
@@ -41,7 +43,7 @@ class Sample:
 
     def file(self, column: str) -> Path | None:
         """The file that `column` names, such as `depth` or `reference`, if it names one."""
-        return self.folder / self.columns[column] if self.get(column) else None
+        return _located(self.folder, self.columns[column]) if self.get(column) else None
 
     @property
     def identity(self) -> list[object]:
@@ -93,6 +95,16 @@ def portable_path(text: str) -> str:
     return text.replace("\\", "/")
 
 
+def _located(folder: Path, name: str) -> Path:
+    """macOS stores an accent apart from its letter, so a table and a file may spell it two ways."""
+    if not name.isascii():
+        for spelling in (name, normalize("NFC", name), normalize("NFD", name)):
+            with suppress(OSError):
+                if (folder / spelling).exists():
+                    return folder / spelling
+    return folder / name
+
+
 def _column_names(table: TextTable) -> list[str]:
     names = [name or f"column_{index + 1}" for index, name in enumerate(table.header)]
     for standard in STANDARD_COLUMNS:
@@ -109,7 +121,7 @@ def _column_names(table: TextTable) -> list[str]:
 def _require_named_files(sample: Sample, encoding: str) -> None:
     """A code page can only be guessed, and a wrong guess shows as a file that is not there."""
     for name in map(sample.get, FILE_COLUMNS):
-        if not name.isascii() and not (sample.folder / name).exists():
+        if not name.isascii() and not _located(sample.folder, name).exists():
             raise InputError(
                 f"there is no file {name!r}. The manifest's encoding is the likely cause: it is "
                 f"not UTF-8, and was taken for {encoding}. Save it as CSV UTF-8"
