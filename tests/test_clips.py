@@ -15,6 +15,7 @@ from faceproof.examples import MORPH, TSHIRT
 from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image
 from faceproof.media.readers import open_media
+from faceproof.pipeline.clips import ONE_SITTING_DISTANCE, largest_run_distance
 
 pytestmark = pytest.mark.usefixtures("dlib_weights")
 NOSE, FRAMES = 1, 6
@@ -101,6 +102,14 @@ def test_a_clip_is_a_selfie_that_must_move_and_show_one_person(people, clip):
     assert code([*first, first[0] // 30, np.zeros_like(first[0])]) == "ok"
     assert code(moved_about(people[0])) == code(first[:1]) == "still_clip"
     assert code([*first, second[0]]) == "person_changed"
+
+
+@pytest.mark.parametrize("run", [slice(0, 2), slice(3, 6), slice(4, 16)])
+def test_a_look_alike_stands_out_from_the_frames_noise_wherever_they_appear(run):
+    descriptors = np.random.default_rng(0).normal(0, 0.02, (16, 128))
+    assert largest_run_distance(descriptors) < ONE_SITTING_DISTANCE
+    descriptors[run, 0] += 0.45
+    assert largest_run_distance(descriptors) > ONE_SITTING_DISTANCE
 
 
 def test_frames_are_pooled_in_check_and_score_alike(people, clip, tmp_path):

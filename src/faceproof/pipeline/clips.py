@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import islice
+from itertools import combinations, islice
 
 import cv2
 import numpy as np
@@ -26,6 +26,11 @@ from faceproof.types import Check, Code, Floats, Kind, Pixels, Verdict
 STILL = "the clip shows one photo, held or moved about; retake while blinking and turning the head"
 PERSON_CHANGED = "the person changes during the clip; retake with one person in view throughout"
 
+# The matcher's own limit allows for years and other cameras. Within one sitting, and averaged
+# over frames that face the camera, one person stays much closer than that.
+ONE_SITTING_DISTANCE = 0.4
+MIN_RUN_FRAMES, MAX_RUN_TILT_DEGREES = 2, 30
+
 MOTION_CROP_PX = 128
 MOTION_CROP_FACE_SIZES = 1.3
 TRACKED_CORNERS, MIN_TRACKED_CORNERS = 30, 8
@@ -41,7 +46,7 @@ def clip_fault(scenes: Sequence[Scene]) -> Check | None:
     if scenes[0].capture.depth is None and not moves_on_its_own(scenes):
         return Check(Verdict.INCONCLUSIVE, STILL, code=Code.STILL_CLIP)
     try:
-        if largest_change(scenes) >= SAME_PERSON_DISTANCE:
+        if person_changes(scenes):
             return Check(Verdict.INCONCLUSIVE, PERSON_CHANGED, code=Code.PERSON_CHANGED)
     except (ModelError, OSError) as error:
         reason = f"the frames were not compared with each other: {error}"
@@ -59,7 +64,7 @@ def read_reference(reference: ImageSource | Scene | None, limits: Limits) -> Sce
             return _only_person(media)
         scenes = [scene for _, scene in read_scenes(media, InputOptions(Kind.SELFIE))[1]]
         shown = [scene for scene in scenes if scene.faces]
-        if shown and largest_change(shown) >= SAME_PERSON_DISTANCE:
+        if shown and person_changes(shown):
             raise InputError(PERSON_CHANGED)
         return most_frontal(shown) if shown else scenes[0]
     except InputError as error:
@@ -75,7 +80,7 @@ def _only_person(media: Media) -> Scene:
     scenes = map(frame_scene, media.frames(REDUCED_LONG_SIDE_PX))
     if not (shown := [scene for scene in scenes if scene.faces]):
         raise InputError("the PDF shows no face")
-    if len(shown) > 1 and largest_change(shown) >= SAME_PERSON_DISTANCE:
+    if len(shown) > 1 and person_changes(shown):
         raise InputError("the PDF shows several people, where one is needed")
     return shown[0]
 
@@ -84,13 +89,27 @@ def most_frontal(scenes: Sequence[Scene]) -> Scene:
     return min(scenes, key=lambda scene: head_pose(scene.faces[0]).tilt)
 
 
-def largest_change(scenes: Sequence[Scene]) -> float:
-    """The matcher's largest distance from the most frontal frame's main face to another's."""
+def person_changes(scenes: Sequence[Scene]) -> bool:
+    """Whether one frame's main face is plainly another's, or a run of frames shows a look-alike."""
     matcher = dlib_resnet()
     chips = [matcher.chip(scene.capture.rgb, scene.faces[0]) for scene in scenes]
     descriptors = matcher.describe(np.stack(chips))
-    anchor = descriptors[scenes.index(most_frontal(scenes))]
-    return float(np.linalg.norm(descriptors - anchor, axis=1).max())
+    tilts = np.array([head_pose(scene.faces[0]).tilt for scene in scenes])
+    furthest = np.linalg.norm(descriptors - descriptors[tilts.argmin()], axis=1).max()
+    between_runs = largest_run_distance(descriptors[tilts < MAX_RUN_TILT_DEGREES])
+    return bool(furthest >= SAME_PERSON_DISTANCE or between_runs >= ONE_SITTING_DISTANCE)
+
+
+def largest_run_distance(descriptors: Floats) -> float:
+    """The furthest that the mean of a run of rows lies from the mean of the other rows."""
+    count = len(descriptors)
+    runs = (
+        np.arange(start, stop)
+        for start, stop in combinations(range(count + 1), 2)
+        if MIN_RUN_FRAMES <= stop - start <= count - MIN_RUN_FRAMES
+    )
+    gaps = (descriptors[run].mean(0) - np.delete(descriptors, run, 0).mean(0) for run in runs)
+    return max((float(np.linalg.norm(gap)) for gap in gaps), default=0.0)
 
 
 def moves_on_its_own(scenes: Sequence[Scene]) -> bool:
