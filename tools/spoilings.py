@@ -8,8 +8,11 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
+from faceproof.examples import CLEAN
 from faceproof.faces.mesh import FACE_OUTLINE
+from faceproof.media.images import read_image
 from faceproof.types import Face, Pixels
 
 Change = Callable[[Pixels, Face], Pixels]
@@ -136,10 +139,82 @@ def covered(points: list[int], colour: tuple[int, int, int] | None, grow: float 
     return cover
 
 
-def head_covering(rgb: Pixels, face: Face) -> Pixels:
-    area = np.zeros(rgb.shape[:2], np.uint8)
-    cv2.fillPoly(area, [face.mesh[FACE_OUTLINE, :2].astype(np.int32)], 1)
-    return cv2.copyTo(rgb, area, covered(FACE_OUTLINE, (40, 45, 70), 1.7)(rgb, face))
+def beside_a_larger_face(rgb: Pixels, _: Face) -> Pixels:
+    height, width = rgb.shape[:2]
+    side = 2 * height
+    canvas = np.full((side, side + width, 3), 200, np.uint8)
+    canvas[:, :side] = cv2.resize(read_image(CLEAN.picture), (side, side))
+    canvas[height // 2 :][:height, side:] = rgb
+    return canvas
+
+
+def through_pillow(change: Callable[[Image.Image], Image.Image]) -> Change:
+    return lambda rgb, _: np.array(change(Image.fromarray(rgb)).convert("RGB"))
+
+
+def median(size: float) -> Change:
+    return lambda rgb, face: cv2.medianBlur(rgb, round(_scaled(size, face)) | 1)
+
+
+def smoothed_skin(rgb: Pixels, face: Face) -> Pixels:
+    for _ in range(3):
+        rgb = cv2.bilateralFilter(rgb, 9, 40, _scaled(6, face))
+    return rgb
+
+
+def sharpened(amount: float) -> Change:
+    return lambda rgb, face: cv2.addWeighted(rgb, 1 + amount, blur(2.5)(rgb, face), -amount, 0)
+
+
+def tinted(*gains: float) -> Change:
+    return lambda rgb, _: cv2.transform(rgb, np.diag(gains))
+
+
+def stretched(across: float, down: float) -> Change:
+    return lambda rgb, _: cv2.resize(rgb, None, None, across, down, cv2.INTER_AREA)
+
+
+def rolled(degrees: float) -> Change:
+    return through_pillow(lambda p: p.rotate(degrees, Image.BICUBIC, True, fillcolor="white"))
+
+
+def specks(share: float) -> Change:
+    def scatter(rgb: Pixels, _: Face) -> Pixels:
+        chance = np.random.default_rng(0).random((*rgb.shape[:2], 1))
+        return np.where(chance < share, np.uint8(255) * (chance < share / 2), rgb)
+
+    return scatter
+
+
+def stripes(period: float, depth: float) -> Change:
+    def overlay(rgb: Pixels, face: Face) -> Pixels:
+        rows = np.arange(len(rgb), dtype=np.float32)[:, None, None]
+        return _clipped(rgb * (1 - depth * np.sin(np.pi * rows / _scaled(period, face)) ** 2))
+
+    return overlay
+
+
+def half_in_shadow(rgb: Pixels, face: Face) -> Pixels:
+    across = (np.arange(rgb.shape[1], dtype=np.float32) - face.centre[0]) / face.width
+    return _clipped(rgb * np.interp(across, (-0.1, 0.1), (0.1, 1))[:, None])
+
+
+def watermarked(rgb: Pixels, face: Face) -> Pixels:
+    marked, size = rgb.copy(), _scaled(2, face)
+    for y in range(0, len(rgb), round(40 * size)):
+        cv2.putText(marked, "SPECIMEN " * 4, (0, y), cv2.FONT_HERSHEY_SIMPLEX, size, (255,) * 3, 5)
+    return cv2.addWeighted(rgb, 0.5, marked, 0.5, 0)
+
+
+def only_the_face(surround: Change) -> Change:
+    """`surround` changes everything outside the face's outline."""
+
+    def compose(rgb: Pixels, face: Face) -> Pixels:
+        area = np.zeros(rgb.shape[:2], np.uint8)
+        cv2.fillPoly(area, [face.mesh[FACE_OUTLINE, :2].astype(np.int32)], 1)
+        return cv2.copyTo(rgb, area, surround(rgb, face))
+
+    return compose
 
 
 def in_turn(first: Change, second: Change) -> Change:
@@ -147,13 +222,17 @@ def in_turn(first: Change, second: Change) -> Change:
 
 
 EYES, ONE_EYE, MOUTH = [70, 300, 346, 117], [70, 107, 114, 117], [57, 164, 287, 18]
-SPOILINGS: dict[str, Change] = {
+COMMON_SPOILINGS: dict[str, Change] = {
     "brightness x0.1": brightness(0.1),
     "brightness x2": brightness(2),
     "blur, sigma 6": blur(6),
     "blur, sigma 8": blur(8),
     "pixelation, 8 px": enlarged(8, cv2.INTER_NEAREST),
     "two-tone": two_tone,
+    "beside a larger face": beside_a_larger_face,
+}
+SPOILINGS: dict[str, Change] = COMMON_SPOILINGS | {
+    "pixelation, 3 px": enlarged(3, cv2.INTER_NEAREST),
     "pixelation, 5 px": enlarged(5, cv2.INTER_NEAREST),
     "pixelation, 14 px": enlarged(14, cv2.INTER_NEAREST),
     "brightness x0.2": brightness(0.2),
@@ -186,13 +265,42 @@ SPOILINGS: dict[str, Change] = {
     "patch on one eye": covered(ONE_EYE, (235, 235, 230)),
     "sticker on the mouth": covered(MOUTH, (240, 200, 40), 1.4),
     "sticker on the nose": covered([6, 205, 164, 425], (60, 160, 70), 1.1),
+    "brightness x0.3": brightness(0.3),
+    "brightness x1.3": brightness(1.3),
+    "washed out": tones(lambda level: 165 + 0.33 * level),
+    "gamma 0.3": tones(lambda level: 255 * (level / 255) ** 0.3),
+    "gamma 3": tones(lambda level: 255 * (level / 255) ** 3),
+    "equalised": through_pillow(ImageOps.equalize),
+    "solarised": through_pillow(ImageOps.solarize),
+    "dithered": through_pillow(lambda picture: picture.convert("1")),
+    "16 colours": through_pillow(lambda picture: picture.quantize(16)),
+    "red light": tinted(1, 0.25, 0.2),
+    "blue cast": tinted(0.5, 0.75, 1.2),
+    "half in shadow": half_in_shadow,
+    "blur, sigma 4": blur(4),
+    "blur, then sharpened": in_turn(blur(4), sharpened(3)),
+    "thumbnail enlarged 4x": enlarged(4, cv2.INTER_CUBIC),
+    "median, 9 px": median(9),
+    "median, 17 px": median(17),
+    "smoothed skin": smoothed_skin,
+    "oversharpened": sharpened(4),
+    "specks, 5%": specks(0.05),
+    "stripes": stripes(9, 0.5),
+    "watermark": watermarked,
+    "JPEG quality 20": jpeg(20),
+    "squeezed to 0.6": stretched(0.6, 1),
+    "flattened to 0.6": stretched(1, 0.6),
+    "halved": stretched(0.5, 0.5),
+    "rolled 35 degrees": rolled(35),
+    "surround blanked": only_the_face(tones(lambda level: 255 + 0 * level)),
+    "surround blurred": only_the_face(blur(10)),
 }
 HARMLESS: dict[str, Change] = {
     "unchanged": lambda rgb, _: rgb,
     "grey": grey,
     "brightness x0.5": brightness(0.5),
     "chip": chip,
-    "head covering": head_covering,
+    "head covering": only_the_face(covered(FACE_OUTLINE, (40, 45, 70), 1.7)),
     "noise, sigma 6": noise(6),
     "blur, sigma 1.5": blur(1.5),
 }

@@ -25,6 +25,7 @@ class Code(StrEnum):
     HEAD_TURNED = "head_turned"
     TOO_NOISY = "too_noisy"
     PIXELATED = "pixelated"
+    PATTERNED = "patterned"
     EYES_COVERED = "eyes_covered"
     MOUTH_COVERED = "mouth_covered"
     FACE_COVERED = "face_covered"

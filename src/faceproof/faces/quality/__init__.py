@@ -3,19 +3,13 @@
 The names are the standard's where it has one. The values are this package's own, not OFIQ's.
 """
 
-from dataclasses import astuple
-
 from faceproof.faces.pose import head_pose
 from faceproof.faces.quality.limits import LIMITS, RETAKE
 from faceproof.faces.quality.patch import FacePatch
 from faceproof.faces.scene import Scene
 from faceproof.types import Face, Kind, QualityMeasure
 
-__all__ = ["QUALITY_SETTINGS", "measure_quality"]
-
-# Raise this when something is measured differently.
-REVISION = 1
-QUALITY_SETTINGS = [REVISION, *map(astuple, LIMITS)]
+__all__ = ["measure_quality"]
 
 
 def measure_quality(scene: Scene, face: Face, kind: Kind) -> tuple[QualityMeasure, ...]:
@@ -47,6 +41,7 @@ def _values(scene: Scene, face: Face) -> dict[str, float]:
         "UnderExposurePrevention": patch.brightest,
         "OverExposurePrevention": patch.clipped_share,
         "DynamicRange": patch.dynamic_range,
+        "BlackLevel": patch.darkest,
         "LeftwardCropOfTheFaceImage": left / face.width,
         "RightwardCropOfTheFaceImage": (width - right) / face.width,
         "MarginAboveOfTheFaceImage": top / face.height,
@@ -59,8 +54,10 @@ def _values(scene: Scene, face: Face) -> dict[str, float]:
         "MouthOcclusionPrevention": mouth,
         "NoseVisible": nose,
         "FaceOcclusionPrevention": patch.colour_break,
+        "IlluminationUniformity": patch.evenness,
         "Sharpness": patch.sharpness,
         "PupilContrast": patch.pupil_contrast,
         "Shading": patch.shading,
         "CompressionArtifacts": patch.banding,
+        "Pattern": patch.pattern,
     }

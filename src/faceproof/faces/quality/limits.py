@@ -1,5 +1,6 @@
 """The quality measures' limits, and what to retake where one is not met."""
 
+import math
 from dataclasses import dataclass
 
 from faceproof.types import Code, Kind
@@ -13,6 +14,7 @@ RETAKE = {
     Code.HEAD_TURNED: "the head is turned too far; retake it facing the camera",
     Code.TOO_NOISY: "the picture is too grainy to judge; retake it with more light",
     Code.PIXELATED: "the picture is pixelated; use the original at its full resolution",
+    Code.PATTERNED: "stripes or a pattern lie over the face; use the original, or scan it again",
     Code.EYES_COVERED: "the eyes cannot be seen; retake it with nothing over them",
     Code.MOUTH_COVERED: "the mouth cannot be seen; retake it with nothing over it",
     Code.FACE_COVERED: "part of the face is covered; retake it with the nose and cheeks in view",
@@ -45,6 +47,7 @@ LIMITS = (
     QualityLimit("UnderExposurePrevention", Code.TOO_DARK, 40, 30, 15),
     QualityLimit("OverExposurePrevention", Code.TOO_BRIGHT, 0.4, 0.8, 0.95, at_most=True),
     QualityLimit("DynamicRange", Code.LOW_CONTRAST, 30, 20, 10),
+    QualityLimit("BlackLevel", Code.LOW_CONTRAST, 150, 200, 255, at_most=True),
     QualityLimit("LeftwardCropOfTheFaceImage", Code.FACE_CROPPED, 0.12, -0.1, -0.2),
     QualityLimit("RightwardCropOfTheFaceImage", Code.FACE_CROPPED, 0.12, -0.1, -0.2),
     QualityLimit("MarginAboveOfTheFaceImage", Code.FACE_CROPPED, 0.02, -0.1, -0.2),
@@ -56,9 +59,12 @@ LIMITS = (
     QualityLimit("MouthOcclusionPrevention", Code.MOUTH_COVERED, 0.1, 0.07, 0.0),
     QualityLimit("NoseVisible", Code.FACE_COVERED, 0.08, 0.05, 0.0),
     QualityLimit("FaceOcclusionPrevention", Code.FACE_COVERED, 0.2, 0.25, 0.3, at_most=True),
+    QualityLimit("IlluminationUniformity", Code.TOO_DARK, 0.2, 0.1, 0.0),
     QualityLimit("Sharpness", Code.BLURRED, 2.0, 1.6, 1.2),
     QualityLimit("PupilContrast", Code.NOT_A_PHOTOGRAPH, -0.05, -0.1, -0.3),
     QualityLimit("Shading", Code.NOT_A_PHOTOGRAPH, 0.14, 0.05, 0.01),
     QualityLimit("PixelGrid", Code.PIXELATED, 0.33, 0.6, 1.0, at_most=True),
     QualityLimit("CompressionArtifacts", Code.TOO_COMPRESSED, 0.1, 0.4, 0.8, at_most=True),
+    # Stripes on a capture are a screen's or a cloth's, and for the detectors to judge.
+    QualityLimit("Pattern", Code.PATTERNED, 0.055, math.inf, math.inf, at_most=True),
 )

@@ -23,6 +23,7 @@ EYELIDS = np.array([[159, 145], [386, 374]])
 UNDER_EYES = np.array([[229, 230, 231, 119], [449, 450, 451, 348]])
 # Skin that neither beards nor lenses hide.
 FOREHEAD, CHEEKBONES = [9, 151, 108, 337, 8], [50, 280, 101, 330]
+CHEEKS = np.array([[50, 101, 205, 117], [280, 330, 425, 346]])
 NOSE_AND_CHEEKS = [1, 4, 5, 45, 275, 205, 425, 36, 266]
 
 CLIPPED_LEVEL = 250
@@ -35,6 +36,10 @@ SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32)
 # White noise of deviation 1 gives this median size of mixed fourth difference, and this energy of
 # curvature at the fine scale.
 NOISE_MEDIAN, NOISE_CURVATURE = 4.05, 2.6
+# A face's own features make the waves of up to 12 cycles across it.
+_CYCLES = np.fft.fftfreq(SIZE, 1 / SIZE)
+FINE_WAVES = (np.hypot(_CYCLES, _CYCLES[:, None]) > 12).astype(np.uint8)
+TAPER = cv2.createHanningWindow((SIZE, SIZE), cv2.CV_32F)
 
 
 class FacePatch:
@@ -87,6 +92,19 @@ class FacePatch:
         middle = self.grey[SIZE // 5 : -SIZE // 5, SIZE // 5 : -SIZE // 5]
         profiles = (abs(np.diff(side)).sum(axis=0) for side in (middle, middle.T))
         return min(float(abs(np.diff(each)).sum() / (each.sum() + 1)) for each in profiles)
+
+    @property
+    def pattern(self) -> float:
+        """The amplitude of the strongest fine, regular wave, in shares of the dynamic range."""
+        waves = cv2.dft((self.grey - self.skin_level) * TAPER, flags=cv2.DFT_COMPLEX_OUTPUT)
+        peak = cv2.minMaxLoc(cv2.magnitude(*cv2.split(waves)), FINE_WAVES)[1]
+        return 2 * peak / float(TAPER.sum()) / (self.dynamic_range + 1)
+
+    @property
+    def evenness(self) -> float:
+        """The brightness of the darker cheek over that of the brighter."""
+        cheeks = _at(self.coarse, self.points[CHEEKS]).mean(axis=1) + BLACK_OFFSET
+        return float(cheeks.min() / cheeks.max())
 
     @property
     def banding(self) -> float:

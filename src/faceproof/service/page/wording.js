@@ -46,7 +46,9 @@ const MEASURES = {
   HeadPoseYaw: "Head turned, degrees",
   HeadPosePitch: "Head tipped, degrees",
   MouthOcclusionPrevention: "Mouth visible",
-  FaceOcclusionPrevention: "Face covered",
+  FaceOcclusionPrevention: "Break in skin colour",
+  IlluminationUniformity: "Even light",
+  Pattern: "Stripes",
 };
 
 export const measureName = (name) => MEASURES[name] ?? name.replace(/\B[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
