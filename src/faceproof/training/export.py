@@ -1,11 +1,12 @@
 """A trained network as an ONNX file, checked against torch, and its thresholds."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
-from joblib import Parallel, cpu_count, delayed
+from loky import cpu_count
 from safetensors.torch import save
 from torch import nn
 
@@ -72,5 +73,5 @@ def exported_scores(path: Path, method: Method, samples: CachedSet, rows: list[i
         batch = samples.__getitems__([row])
         return np.concatenate(model(*(batch[name] for name in method.inputs))[: len(method.modes)])
 
-    threads = Parallel(max(1, cpu_count() // thread_count()), prefer="threads")
-    return np.array(threads(delayed(score)(row) for row in rows), float)
+    with ThreadPoolExecutor(max(1, cpu_count() // thread_count())) as threads:
+        return np.array(list(threads.map(score, rows)), float)
