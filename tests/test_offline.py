@@ -61,3 +61,12 @@ def test_help_loads_no_runtime():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "faceproof.cli.check" in loaded
     assert not {"onnxruntime", "ai_edge_litert", "cv2", "openvino", "torch"} & set(loaded)
+
+
+def test_a_capture_that_depth_settles_loads_no_network_that_it_does_not_run():
+    code = (
+        "import sys, faceproof; from faceproof.examples import TSHIRT as T;"
+        "print(faceproof.check(T.picture, depth=T.depth).verdict, *sys.modules)"
+    )
+    verdict, *loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert verdict == "attack" and "onnxruntime" not in loaded

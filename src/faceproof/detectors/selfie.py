@@ -6,6 +6,7 @@ does. A context branch looks further, for bezels, paper edges, hands and garment
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from faceproof.detectors.base import FolderDetector
 from faceproof.faces.crop import halved
 from faceproof.faces.scene import Scene
 from faceproof.models.folder import ModelFolder
+from faceproof.models.runtime import OnnxModel
 from faceproof.types import Box, Code, Face, Finding, Floats, Mode, Pixels
 
 SUSPICION = "the face looks like a picture on paper, a screen or cloth"
@@ -83,7 +85,12 @@ class SelfieDetector(FolderDetector):
         self.clear_below = {
             Mode.COLOUR: card.notes.get("clear_below", card.thresholds[Mode.COLOUR])
         }
-        self.network = folder.network()
+        self._folder = folder
+
+    @cached_property
+    def network(self) -> OnnxModel:
+        """Loaded on first use: a capture that depth settles needs only this model's hash."""
+        return self._folder.network()
 
     def examine(self, scene: Scene, face: Face) -> Finding:
         views = (view[None] for view in self.views.cut(scene.capture.rgb, face.box).values())
