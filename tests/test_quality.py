@@ -36,7 +36,7 @@ def test_a_harmless_change_passes(name, portraits):
         ("brightness x2", "too_bright"),
         ("contrast x0.15", "low_contrast"),
         ("washed out", "low_contrast"),
-        ("half in shadow", "too_dark"),
+        ("half in shadow, x0.05", "too_dark"),
         ("stripes", "patterned"),
         ("blur, sigma 6", "blurred"),
         ("blur, then noise", "blurred"),

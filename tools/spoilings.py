@@ -194,9 +194,12 @@ def stripes(period: float, depth: float) -> Change:
     return overlay
 
 
-def half_in_shadow(rgb: Pixels, face: Face) -> Pixels:
-    across = (np.arange(rgb.shape[1], dtype=np.float32) - face.centre[0]) / face.width
-    return _clipped(rgb * np.interp(across, (-0.1, 0.1), (0.1, 1))[:, None])
+def half_in_shadow(gain: float) -> Change:
+    def shade(rgb: Pixels, face: Face) -> Pixels:
+        across = (np.arange(rgb.shape[1], dtype=np.float32) - face.centre[0]) / face.width
+        return _clipped(rgb * np.interp(across, (-0.1, 0.1), (gain, 1))[:, None])
+
+    return shade
 
 
 def watermarked(rgb: Pixels, face: Face) -> Pixels:
@@ -276,7 +279,8 @@ SPOILINGS: dict[str, Change] = COMMON_SPOILINGS | {
     "16 colours": through_pillow(lambda picture: picture.quantize(16)),
     "red light": tinted(1, 0.25, 0.2),
     "blue cast": tinted(0.5, 0.75, 1.2),
-    "half in shadow": half_in_shadow,
+    "half in shadow, x0.2": half_in_shadow(0.2),
+    "half in shadow, x0.05": half_in_shadow(0.05),
     "blur, sigma 4": blur(4),
     "blur, then sharpened": in_turn(blur(4), sharpened(3)),
     "thumbnail enlarged 4x": enlarged(4, cv2.INTER_CUBIC),

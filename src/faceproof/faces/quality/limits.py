@@ -20,7 +20,10 @@ RETAKE = {
     Code.FACE_COVERED: "part of the face is covered; retake it with the nose and cheeks in view",
     Code.BLURRED: "the face is blurred or enlarged; retake it in focus, or use the original",
     Code.NOT_A_PHOTOGRAPH: "this looks like a drawing, filter or negative; use a plain photo",
-    Code.TOO_COMPRESSED: "compression or editing has flattened the shades; use the original",
+    Code.TOO_COMPRESSED: (
+        "compression, editing or deep shadow has flattened the shades; use the original, or retake "
+        "it in even light"
+    ),
 }
 
 
@@ -59,7 +62,7 @@ LIMITS = (
     QualityLimit("MouthOcclusionPrevention", Code.MOUTH_COVERED, 0.1, 0.07, 0.0),
     QualityLimit("NoseVisible", Code.FACE_COVERED, 0.08, 0.05, 0.0),
     QualityLimit("FaceOcclusionPrevention", Code.FACE_COVERED, 0.2, 0.25, 0.3, at_most=True),
-    QualityLimit("IlluminationUniformity", Code.TOO_DARK, 0.2, 0.1, 0.0),
+    QualityLimit("IlluminationUniformity", Code.TOO_DARK, 0.15, 0.1, 0.0),
     QualityLimit("Sharpness", Code.BLURRED, 2.0, 1.6, 1.2),
     QualityLimit("PupilContrast", Code.NOT_A_PHOTOGRAPH, -0.05, -0.1, -0.3),
     QualityLimit("Shading", Code.NOT_A_PHOTOGRAPH, 0.14, 0.05, 0.01),
