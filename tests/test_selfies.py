@@ -154,6 +154,7 @@ def test_a_draw_is_one_live_face_and_one_attack(cast):
 
 
 def test_training_writes_a_model_that_check_runs(face_files, tmp_path):
+    pytest.importorskip("lightning")
     try:
         store.pull(["minifasnet-v2", "minifasnet-v1se"])
     except ModelError as error:

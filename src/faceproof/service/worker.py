@@ -9,7 +9,7 @@ from typing import Any
 
 from faceproof.detectors.registry import DetectorName
 from faceproof.errors import FaceproofError, InputError
-from faceproof.examples import EXAMPLES
+from faceproof.examples import CLEAN, EXAMPLES
 from faceproof.media.frames import Limits
 from faceproof.pipeline.check import Checker
 from faceproof.pipeline.examining import describe, parse_intrinsics
@@ -30,9 +30,10 @@ def load_checker(settings: WorkerSettings) -> Callable[[Job], Answer]:
     """Load the models, and return what answers each job."""
     try:
         checker = Checker.load(settings.detectors, settings.profile)
-        # The face models load on first use.
+        # The face models and the selfie network load on first use.
         for example in EXAMPLES:
             checker.check(example.picture, depth=example.depth)
+        checker.check(CLEAN.picture, kind="selfie")
     except Exception as error:
         raise FaceproofError(describe(error)) from error
     return partial(_answer, checker, settings.limits)
