@@ -257,10 +257,10 @@ def test_the_webcam_verifies_a_holder_by_photo_and_by_clip(tab):
         assert track.evaluate("track => track.readyState") == "ended"
         tab.expect("#pictures figcaption").to_have_text(["Photo", "Holder's selfie"])
         tab.expect("#checks .card:has-text('Photo and holder') .verdict").to_have_text(
-            "Same person"
+            re.compile("Same (person|photo)")
         )
-    # The fake webcam shows one still photo.
-    tab.expect("#verdict").not_to_have_text("Clear")
+        # The fake webcam shows the document's own photo.
+        tab.expect("#verdict").not_to_have_text("Clear")
     tab.page.click("#open-camera")
     tab.page.click("#shoot")
     tab.expect("#kind").to_have_text("Checked as a selfie")
@@ -302,7 +302,8 @@ def test_api_docs_work_offline_and_can_run_a_check(browser, keyed):
         page = tab.page
         page.click("button.authorize")
         page.fill(".auth-container input", KEY)
-        page.press(".auth-container input", "Enter")
+        page.click(".modal-btn.authorize")
+        tab.expect(".auth-container").to_contain_text("Authorized")
         page.click(".btn-done")
         page.click(".opblock-post .opblock-summary-control")
         page.click(".try-out__btn")
