@@ -301,7 +301,7 @@ def test_api_docs_work_offline_and_can_run_a_check(browser, keyed):
     with visiting(browser, keyed, "/docs") as tab:
         page = tab.page
         page.click("button.authorize")
-        page.fill(".auth-container input", KEY)
+        page.locator(".auth-container input").press_sequentially(KEY)
         page.click(".modal-btn.authorize")
         tab.expect(".auth-container").to_contain_text("Authorized")
         page.click(".btn-done")
