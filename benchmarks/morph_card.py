@@ -1,7 +1,11 @@
-"""The figures of docs/morph-model.md: python benchmarks/morph_card.py WORK_FOLDER [MODEL_DIR]."""
+"""The figures of docs/morph-model.md: python benchmarks/morph_card.py WORK_FOLDER [MODEL_DIR].
+
+Needs FACEPROOF_TEST_DATA and FACEPROOF_PUBLIC_DATA.
+"""
 
 import os
 import sys
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -11,14 +15,19 @@ from PIL import Image
 import faceproof
 from faceproof.datasets.manifest import Sample, read_manifest, write_manifest
 from faceproof.detectors.registry import load_detector
+from faceproof.faces.scene import find_faces
 from faceproof.jobs import ordered_map
 from faceproof.media.images import read_image, write_image
 from faceproof.synth.morph_sets.varied import effects
 from faceproof.synth.morph_sets.varied.nuisance import as_chip, print_and_scan
-from faceproof.types import Mode
+from faceproof.types import Mode, Verdict
 
-SPECIES = ("opencv", "facemorpher", "template", "spliced")
-SOURCES = ("london", "studio", "officials")
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `tools`
+from tools.spoilings import head_covering
+
+SPECIES = ("opencv", "facemorpher", "template", "spliced", "ubo")
+SOURCES = ("london", "studio", "officials", "thai")
+VERDICTS = (Verdict.CLEAR, Verdict.ATTACK, Verdict.INCONCLUSIVE)
 COLUMNS = ("path", "label", "species", "subject", "subject2", "gender", "ethnicity", "source")
 
 
@@ -44,6 +53,8 @@ def degrade(name, rgb, stem, rng):
         return as_jpeg(print_and_scan(rng, fitted(rgb, 600, 772)), stem)
     if name == "noise, sigma 5":
         return as_jpeg(effects.add_noise(rng, fitted(rgb, 600, 772), 5), stem)
+    if name == "hair and ears covered":
+        return as_jpeg(head_covering(rgb, find_faces(rgb)[0]), stem)
     return as_jpeg(effects.saturate(rgb, 0), stem)
 
 
@@ -54,6 +65,7 @@ DEGRADATIONS = (
     "simulated print and scan",
     "noise, sigma 5",
     "grey",
+    "hair and ears covered",
 )
 
 
@@ -89,11 +101,25 @@ def print_table(header, rows):
     print()
 
 
+def print_verdicts(samples, detector):
+    """What a user sees: every check, the quality gate included."""
+    counts = {}
+    for sample in samples:
+        group = sample.get("species") or sample.get("source") or "london"
+        verdict = faceproof.check(sample.path, detectors=[detector]).verdict
+        counts.setdefault(group, Counter())[verdict] += 1
+    rows = [[name, n.total(), *(n[verdict] for verdict in VERDICTS)] for name, n in counts.items()]
+    print_table(["Photos", "Count", *VERDICTS], rows)
+
+
 def main(work, detector="morph"):
-    data = Path(os.environ["FACEPROOF_TEST_DATA"])
+    data, public = (Path(os.environ[f"FACEPROOF_{name}_DATA"]) for name in ("TEST", "PUBLIC"))
     portraits = read_manifest(data / "portraits" / "manifest.csv")
     samples = read_manifest(data / "morphs" / "manifest.csv")
+    samples += [sample for sample in read_manifest(data / "morphs" / "ubo.csv") if sample.is_attack]
     samples += [sample for sample in portraits if sample.get("source") in SOURCES]
+    samples += read_manifest(public / "world" / "manifest.csv")
+    print_verdicts(samples + read_manifest(public / "others-morphs" / "manifest.csv"), detector)
     threshold = load_detector(detector).thresholds[Mode.COLOUR]
 
     def measure(scores, source, **options):

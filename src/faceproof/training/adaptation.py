@@ -61,4 +61,4 @@ def before_and_after(
         log.warning(
             "The new model is worse than %s on those people: keep that one", start.card.name
         )
-    return {"model": start.card.model_hash, "before": before, "after": after, "worse": worse}
+    return {"before": before, "after": after, "worse": worse}

@@ -78,8 +78,9 @@ class Learner(lightning.LightningModule):
         self.network = method.network()
         if method.recipe.start:
             self.network.load_state_dict(load_file(method.recipe.start))
+            # Small batches of a few people would spoil the batch statistics.
             for layer in self.network.modules():
-                if self.settings.kept and isinstance(layer, nn.BatchNorm2d):
+                if isinstance(layer, nn.BatchNorm2d):
                     layer.eval()
         self.replay = ReplayMemory(self.settings.memory)
         minutes = self.settings.max_minutes

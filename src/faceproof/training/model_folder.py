@@ -45,7 +45,10 @@ def write_model_folder(
     thresholds = thresholds_on(validation, method, output / MODEL_FILE)
     sources = data.sources + method.starting_points
     if start:
-        notes["from"] = before_and_after(start, output, thresholds, method, validation)
+        notes["from"] = {"model": start.card.model_hash}
+        # The validation crops suit only a model that takes the same views.
+        if start.card.preprocessing == method.preprocessing:
+            notes["from"] |= before_and_after(start, output, thresholds, method, validation)
         sources = start.card.training_data + [
             s for s in sources if s not in start.card.training_data
         ]

@@ -37,8 +37,8 @@ class Optimisation(Section):
     monitor: Literal["val_loss", "val_eer", "val_worst_eer"] = "val_loss"
     # Each step keeps this share of a running mean of the weights, which is what is exported.
     averaging: float | None = Field(default=None, gt=0, lt=1)
-    # Going on from a model, the result keeps this share of its weights, and all of its batch
-    # statistics. That stops a short run on few people from forgetting the rest.
+    # Going on from a model, the result keeps this share of its weights. That stops a short run on
+    # few people from forgetting the rest.
     kept: float = Field(default=0.0, ge=0, lt=1)
 
 

@@ -2,16 +2,25 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from faceproof.models.conversion import write_onnx
+from faceproof.models.runtime import OnnxModel
 from faceproof.synth.morph_sets.varied import varied_stream
 from faceproof.training.descent import GradientMethod
 from faceproof.training.method import Batch
-from faceproof.training.methods.morph_network import MorphOptions, TwoViews
+from faceproof.training.methods.morph_network import (
+    BLENDING,
+    GHOSTING,
+    Branch,
+    MorphOptions,
+    TwoViews,
+)
 from faceproof.training.methods.morph_view_crops import DrawViews, PrepareViews
 from faceproof.training.recipe import Recipe, validated
 from faceproof.training.stream import Drawer
@@ -21,7 +30,7 @@ from faceproof.types import Family
 SMOOTHING = 0.01
 PATCH_LOSS_WEIGHT = 0.5
 # Every kind of morph blends the face within this share of the close view's edges.
-PATCH_MARGIN = 0.28
+PATCH_MARGIN = 0.22
 SHIFT_SHARE = 1 / 32
 
 
@@ -34,6 +43,7 @@ class MorphViewsMethod(GradientMethod):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.options = validated(MorphOptions, recipe.options, recipe.name)
+        self._frozen: dict[Branch, OnnxModel] = {}
 
     @property
     def preparer(self) -> PrepareViews:
@@ -54,9 +64,27 @@ class MorphViewsMethod(GradientMethod):
         return batch | {name: _jitter(batch[name]) for name in self.inputs}
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        ghosting = _cross_entropy(network.wide(batch["wide"])[0], batch["ghosted"])
-        pooled, patches = network.close(batch["close"])[:2]
-        return ghosting + blending_loss(pooled, patches, batch["label"])
+        far = self._run(network.wide, batch["wide"])[0]
+        near, patches, _ = self._run(network.close, batch["close"])
+        return (
+            _cross_entropy(far[:, GHOSTING], batch["ghosted"])
+            + _cross_entropy(far[:, BLENDING], batch["label"])
+            + blending_loss(near[:, BLENDING], patches[..., BLENDING], batch["label"])
+        )
+
+    def _run(self, branch: Branch, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """On a CPU, frozen layers go through ONNX Runtime, which takes a third of torch's time."""
+        if pixels.is_cuda or not branch.frozen_layers:
+            return branch(pixels)
+        levels = pixels.float().numpy()
+        if branch not in self._frozen:
+            with TemporaryDirectory() as folder:
+                file = Path(folder, "frozen.onnx")
+                write_onnx(branch.trunk[: branch.frozen_layers], {"pixels": levels[:1]}, file)
+                self._frozen[branch] = OnnxModel(file.read_bytes())
+        # One at a time, a sample stays in the cache.
+        features = torch.cat([torch.from_numpy(self._frozen[branch](x[None])[0]) for x in levels])
+        return branch(features.contiguous(memory_format=torch.channels_last), branch.frozen_layers)
 
 
 def blending_loss(pooled: Tensor, patches: Tensor, labels: Tensor) -> Tensor:

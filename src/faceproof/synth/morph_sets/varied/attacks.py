@@ -31,8 +31,9 @@ from faceproof.synth.morph_sets.varied.warping import (
 )
 from faceproof.types import Floats, Pixels
 
-# How often each feature is taken from one person alone.
-UNBLENDED_FEATURES = ((0.15, EYES), (0.15, (NOSTRILS,)), (0.1, (LIPS,)))
+# How often each feature is taken from one person alone. In one studio, two people's irises and
+# highlights line up, so a detector must not count on their doubling.
+UNBLENDED_FEATURES = ((0.55, EYES), (0.35, (NOSTRILS,)), (0.25, (LIPS,)))
 RESHAPED_BONAFIDE_SHARE = 0.35
 
 Attack = Callable[[Generator, Shot, Shot], Shot]
