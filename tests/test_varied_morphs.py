@@ -23,8 +23,7 @@ optimisation = {epochs = 2, batch_size = 8, fresh = 4, learning_rate = 1e-3}
 pretrained = false
 wide = {scale = 1.6, size = 64}
 close = {scale = 1.1, size = 64}
-wide_stages = 3
-close_stages = 3
+stages = 3
 """
 
 
