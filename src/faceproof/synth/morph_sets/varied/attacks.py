@@ -31,9 +31,9 @@ from faceproof.synth.morph_sets.varied.warping import (
 )
 from faceproof.types import Floats, Pixels
 
-# How often each feature is taken from one person alone. In one studio, two people's irises and
-# highlights line up, so a detector must not count on their doubling.
-UNBLENDED_FEATURES = ((0.55, EYES), (0.35, (NOSTRILS,)), (0.25, (LIPS,)))
+# How often each feature is taken from one person alone. If that is common, a detector learns to go
+# by smooth skin, which honest photos have too.
+UNBLENDED_FEATURES = ((0.08, EYES), (0.08, (NOSTRILS,)), (0.05, (LIPS,)))
 RESHAPED_BONAFIDE_SHARE = 0.35
 
 Attack = Callable[[Generator, Shot, Shot], Shot]

@@ -24,7 +24,7 @@ COVERED_SHARE = 0.1
 VALIDATION_EVERY = 10
 VALIDATION_SAMPLES = (8, 1600)
 # The least, the likeliest and the greatest, in pixels.
-FACE_HEIGHTS = (120, 360, 490)
+FACE_HEIGHTS = (120, 310, 490)
 
 
 @dataclass(frozen=True)
