@@ -35,7 +35,12 @@ async function photo() {
 async function clip(stream) {
   const recorder = new MediaRecorder(stream, { videoBitsPerSecond: CLIP_BITS_PER_SECOND });
   const recorded = new Promise((resolve) => { recorder.ondataavailable = ({ data }) => resolve(data); });
-  recorder.start();
+  note.textContent = "Getting ready to record.";
+  // A slow device can take seconds to begin, and would miss the turns of the head.
+  await new Promise((resolve) => {
+    recorder.onstart = recorder.onstop = resolve;
+    recorder.start();
+  });
   for (const [index, step] of CLIP_STEPS.entries()) {
     if (!stream.active) break;
     note.textContent = `Recording, ${index + 1} of ${CLIP_STEPS.length}. ${step}`;
