@@ -11,11 +11,12 @@ import numpy as np
 import OpenEXR
 
 from faceproof.media.images import write_image
+from faceproof.types import Floats, Pixels
 
 VIEWS, SIDE_PX = 16, 400
 
 
-def view(rng, panorama):
+def view(rng: np.random.Generator, panorama: Floats) -> Pixels:
     """What an ordinary camera would see, turned at random and about level or looking up."""
     ramp = np.linspace(-1, 1, SIDE_PX) * np.tan(np.radians(rng.uniform(40, 58)))
     rays = np.dstack([*np.meshgrid(ramp, ramp), np.ones((SIDE_PX, SIDE_PX))])

@@ -175,7 +175,9 @@ def stretched(across: float, down: float) -> Change:
 
 
 def rolled(degrees: float) -> Change:
-    return through_pillow(lambda p: p.rotate(degrees, Image.BICUBIC, True, fillcolor="white"))
+    return through_pillow(
+        lambda p: p.rotate(degrees, Image.Resampling.BICUBIC, True, fillcolor="white")
+    )
 
 
 def specks(share: float) -> Change:

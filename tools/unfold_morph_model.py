@@ -18,7 +18,7 @@ from faceproof.training.export import MODEL_FILE, WEIGHTS_FILE, export_weights
 from faceproof.training.methods.morph_network import MorphOptions, TwoViews
 
 
-def constants(*graphs):
+def constants(*graphs: onnx.GraphProto) -> dict[str, torch.Tensor]:
     values = {tensor.name: to_array(tensor) for graph in graphs for tensor in graph.initializer}
     for node in (node for graph in graphs for node in graph.node):
         if node.op_type == "Constant":
@@ -29,7 +29,9 @@ def constants(*graphs):
     return {name: torch.tensor(value) for name, value in values.items()}
 
 
-def unfold(branch, graph, values, outputs):
+def unfold(
+    branch: nn.Module, graph: onnx.GraphProto, values: dict[str, torch.Tensor], outputs: list[int]
+) -> None:
     """Filters keep the length of ImageNet's, so that one learning rate suits all layers."""
     nodes = list(graph.node)
     layers = [m for m in branch.trunk.modules() if isinstance(m, nn.Conv2d | nn.BatchNorm2d)]
@@ -59,7 +61,7 @@ def unfold(branch, graph, values, outputs):
 
 
 @torch.no_grad()
-def main(folder, output):
+def main(folder: Path, output: Path) -> None:
     card = ModelFolder.open(folder).card
     graph = onnx.load(folder / MODEL_FILE).graph
     [choice] = [node for node in graph.node if node.op_type == "If"]

@@ -26,9 +26,9 @@ class MorphOptions(Section):
     close: View = View(0.88, 208, 0.01)
     # One of timm's MobileNets or EfficientNets.
     backbone: str = "efficientnet_b0.ra_in1k"
-    stages: int = Field(5, ge=2, le=7)
+    stages: int = Field(default=5, ge=2, le=7)
     # So many first stages are left as they start. They cost a CPU most of its time.
-    frozen_stages: int = Field(0, ge=0)
+    frozen_stages: int = Field(default=0, ge=0)
     # The shift of the log-odds of ghosting against those of blending.
     ghost_offset: float = 2.0
     pretrained: bool = True
