@@ -28,7 +28,7 @@ SELFIES = Path(os.environ["FACEPROOF_PUBLIC_DATA"]) / "selfies/manifest.csv"
 DATA = Path(os.environ["FACEPROOF_TEST_DATA"])
 VERDICTS = (Verdict.ATTACK, Verdict.INCONCLUSIVE, Verdict.CLEAR)
 # The shares of real live faces that the thresholds flag, and leave uncleared.
-FLAGGED_SHARE, UNCLEARED_SHARE = 0.01, 0.12
+FLAGGED_SHARE, UNCLEARED_SHARE = 0.01, 0.14
 
 
 def scored(model, samples):
