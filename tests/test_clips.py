@@ -91,6 +91,19 @@ def test_a_face_on_a_chest_flags_a_selfie_whatever_the_selfie_model_says():
     assert (result.verdict, result.checks["presentation"].detector) == ("attack", "presentation")
 
 
+def test_only_a_selfie_that_is_plainly_clear_is_spared_the_second_detector(face_files):
+    def detectors(image, clear_below, **options):
+        profile = selfie_profile(1, clear_below)
+        result = faceproof.check(image, kind="selfie", profile=profile, **options)
+        return [finding.detector for finding in result.faces[0].findings]
+
+    plain = read_image(face_files[4])
+    flat = np.full(plain.shape[:2], 600, np.uint16)
+    assert detectors(plain, 1) == ["selfie"]
+    assert detectors(plain, 0) == ["selfie", "presentation"]
+    assert detectors(plain, 1, depth=flat) == ["selfie", "presentation"]
+
+
 def test_a_clip_is_a_selfie_that_must_move_and_show_one_person(people, clip):
     def code(frames):
         result = faceproof.check(clip(frames), profile=selfie_profile())

@@ -169,7 +169,8 @@ class Finding:
     under the threshold cannot clear the face, and what to retake. With `can_flag` false, a score
     over the threshold cannot flag it either. `suspicion` says in plain words what a high score
     means here; `attack_code` and `limitation_code` say it, and the limitation or missing score, in
-    one word. `measures` holds JSON values.
+    one word. `measures` holds JSON values. `stands_free` says that the detector plainly saw
+    no garment around the face.
 
     `supporting` holds the same detector's scores in other modes, such as a photo's own score
     beside the one against a reference. Each can flag the face at its own mode's threshold, but
@@ -190,6 +191,7 @@ class Finding:
     attack_code: Code | None = None
     limitation_code: Code = Code.NOT_JUDGED
     supporting: tuple["Finding", ...] = ()
+    stands_free: bool = False
 
     def __post_init__(self) -> None:
         if (self.score is None) == (self.status == STATUS_OK):

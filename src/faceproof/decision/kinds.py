@@ -11,8 +11,8 @@ from faceproof.types import Family, Kind
 class Rule:
     """`detector` decides the check, and only it can clear a face.
 
-    `also_flags` runs beside it, unless sound depth has settled the face. The reason for `clear`
-    is `found_nothing` and `caveat`.
+    `also_flags` runs beside it, unless sound depth or a plain selfie has settled the face. The
+    reason for `clear` is `found_nothing` and `caveat`.
     """
 
     detector: str

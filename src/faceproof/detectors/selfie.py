@@ -22,6 +22,8 @@ SUSPICION = "the face looks like a picture on paper, a screen or cloth"
 # An infrared or monochrome camera makes a live face look like a grey print.
 NO_COLOUR = "the whole picture is grey, so colour cannot judge it; retake with a colour camera"
 MAX_GREY_TINT_LEVELS = 4
+# Under these log odds from context, a chance of a tenth, the person mask finds no further print.
+FREE_STANDING_LOGIT = -2.2
 
 
 @dataclass(frozen=True)
@@ -104,4 +106,5 @@ class SelfieDetector(FolderDetector):
             suspicion=SUSPICION,
             attack_code=Code.PRINT_OR_SCREEN,
             measures={"texture": texture, "context": context},
+            stands_free=context < FREE_STANDING_LOGIT,
         )

@@ -79,8 +79,7 @@ def assess_scene(
 
     def judge_face(rule: Rule, face: Face) -> Check:
         finding, check = run(rule.detector, face)
-        settled = finding.mode is Mode.DEPTH and finding.code is Code.OK
-        second = None if settled or check.verdict is Verdict.ATTACK else rule.also_flags
+        second = None if _is_settled(scene, finding, check) else rule.also_flags
         if second and stage(second).detector is not stage(rule.detector).detector:
             _, opinion = run(second, face)
             # It can only flag the face; but if it broke down, the face was not fully checked.
@@ -107,6 +106,14 @@ def assess_scene(
     verdict, code, reason = verdicts.combine(ranked)
     match = _match(scene, scene.faces[0]) if scene.faces else None
     return Assessment(kind, verdict, reason, checks, faces, code=code, match=match)
+
+
+def _is_settled(scene: Scene, finding: Finding, check: Check) -> bool:
+    """Whether a second detector has nothing to add."""
+    sound_depth = finding.mode is Mode.DEPTH and finding.code is Code.OK
+    plain_selfie = finding.stands_free and len(scene.faces) == 1 and scene.capture.depth is None
+    cleared = check.verdict is Verdict.CLEAR
+    return check.verdict is Verdict.ATTACK or sound_depth or (plain_selfie and cleared)
 
 
 def _match(scene: Scene, face: Face) -> Match | None:
