@@ -111,7 +111,7 @@ if __name__ == "__main__":
     tables = {table.__name__: table for table in (honest, skin, spoilings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
-    parser.add_argument("--count", type=int, default=25, help="photos for the rarer spoilings")
+    parser.add_argument("--count", type=int, default=16, help="photos for the rarer spoilings")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     cv2.setNumThreads(1)
