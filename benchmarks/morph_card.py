@@ -23,7 +23,7 @@ from faceproof.synth.morph_sets.varied.nuisance import as_chip, print_and_scan
 from faceproof.types import Mode, Verdict
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `tools`
-from tools.spoilings import head_covering
+from tools.spoilings import HARMLESS
 
 SPECIES = ("opencv", "facemorpher", "template", "spliced", "ubo")
 SOURCES = ("london", "studio", "officials", "thai")
@@ -54,7 +54,7 @@ def degrade(name, rgb, stem, rng):
     if name == "noise, sigma 5":
         return as_jpeg(effects.add_noise(rng, fitted(rgb, 600, 772), 5), stem)
     if name == "hair and ears covered":
-        return as_jpeg(head_covering(rgb, find_faces(rgb)[0]), stem)
+        return as_jpeg(HARMLESS["head covering"](rgb, find_faces(rgb)[0]), stem)
     return as_jpeg(effects.saturate(rgb, 0), stem)
 
 

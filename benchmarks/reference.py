@@ -1,6 +1,6 @@
 """`check --reference` on the London morph set, with its references as they are and degraded.
 
-FACEPROOF_TEST_DATA=... python benchmarks/reference.py [--likeness-only]
+FACEPROOF_TEST_DATA=... FACEPROOF_PUBLIC_DATA=... python benchmarks/reference.py [--likeness-only]
 """
 
 import argparse
@@ -25,6 +25,7 @@ from faceproof.report import Cell, Percent, Table
 from faceproof.types import Capture, Family, Finding, Floats, Kind, Mode, Pixels, Verdict
 
 TRACELESS = Finding("morph", Family.MORPH, "none", Mode.COLOUR, 0.0)
+AS_SHOT = "As shot"
 
 
 def small(rgb: Pixels) -> Pixels:
@@ -46,7 +47,7 @@ def jpeg(rgb: Pixels, quality: int = 10) -> Pixels:
 
 
 DEGRADATIONS: dict[str, Callable[[Pixels], Pixels]] = {
-    "As shot": lambda rgb: rgb,
+    AS_SHOT: lambda rgb: rgb,
     "Small (180 px wide)": small,
     "Blurred (sigma 3 px)": blurred,
     "Dark (30%, with noise)": dark,
@@ -98,9 +99,14 @@ def main() -> None:
     parser.add_argument("--likeness-only", action="store_true", help="as if no morph left a trace")
     likeness_only = parser.parse_args().likeness_only
     pairs: dict[str, list[tuple[Path, Path]]] = {}
-    for row in read_manifest(Path(os.environ["FACEPROOF_TEST_DATA"], "morphs/differential.csv")):
-        pairs.setdefault(row.get("species"), []).append((row.path, row.file("reference")))
-    honest = pairs.pop("")
+    london = Path(os.environ["FACEPROOF_TEST_DATA"], "morphs")
+    listed = read_manifest(london / "differential.csv")
+    listed += [row for row in read_manifest(london / "ubo-differential.csv") if row.is_attack]
+    listed += read_manifest(Path(os.environ["FACEPROOF_PUBLIC_DATA"], "pairs", "manifest.csv"))
+    for row in listed:
+        group = row.get("species") or row.get("source")
+        pairs.setdefault(group, []).append((row.path, row.file("reference")))
+    honest, later = pairs.pop(""), pairs.pop("congress-pairs")
     strangers = [(path, other) for path, own in honest for _, other in honest if other != own]
     rows: list[list[Cell]] = []
     for degradation in DEGRADATIONS:
@@ -112,11 +118,14 @@ def main() -> None:
                 degradation,
                 *(Percent(metrics.eer(*classes)) for classes in errors),
                 bonafide_cleared,
+                outcomes(later, degradation, likeness_only)[1] if degradation == AS_SHOT else None,
                 morphs["spliced"][1],
+                morphs["ubo"][1],
                 outcomes(strangers, degradation, likeness_only)[1],
             ]
         )
-    cleared = ["Bona fide clear", "Spliced clear", "Another person clear"]
+    groups = ["London", "Another sitting", "spliced", "ubo", "Another person"]
+    cleared = [f"{name} clear" for name in groups]
     header = ["Reference", *(f"EER {name}" for name in pairs), *cleared]
     print(Table("", header, rows).markdown())
 

@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import httpx
@@ -31,15 +30,9 @@ CAPTURES = "720p captures"
 
 
 def make_inputs(folder):
-    """For each kind of input, the files of `check`'s image and depth, for one or more photos.
-
-    A photo's time depends on whether the morph model's first view settles it, so the documents
-    are a spread of real ones, and of the morphs that most often need the second view.
-    """
+    """For each kind of input, the files of `check`'s image and depth, for one or more photos."""
     data = Path(os.environ["FACEPROOF_TEST_DATA"])
-    photos, spliced = (
-        sorted((data / "morphs" / name).glob("*.jpg"))[::3] for name in ("bonafide", "spliced")
-    )
+    photos = sorted((data / "morphs" / "bonafide").glob("*.jpg"))[::3]
     passports = [folder / photo.name for photo in photos]
     for photo, passport in zip(photos, passports, strict=True):
         small = Image.open(photo).resize((413, 531), Image.Resampling.LANCZOS)
@@ -47,7 +40,6 @@ def make_inputs(folder):
     inputs = {
         "413x531 passport photos": [{"image": path} for path in passports],
         "600x772 photos": [{"image": path} for path in photos],
-        "600x772 spliced morphs": [{"image": path} for path in spliced],
     }
     face = Image.open(CLEAN.picture)
     large = np.asarray(ImageOps.pad(face, (4000, 6000), color="grey"), np.int16)
@@ -141,17 +133,14 @@ def papers(inputs, rounds):
 
     torch.set_num_threads(thread_count())
     smdd, tshirt = smdd_pipelines(), tshirt_pipeline()
-    fast = partial(faceproof.check, detectors=["morph-fast"])
-    print("| Input | The paper's quickest pipeline | ms | `check` | With `morph-fast` |")
-    print("|---|---|--:|--:|--:|")
+    print("| Input | The paper's quickest pipeline | ms | `check`, ms |\n|---|---|--:|--:|")
     for name, cases in (inputs | {f"{CAPTURES}, decoded": decoded(inputs[CAPTURES])}).items():
-        live = "depth" in cases[0]
-        theirs = tshirt if live else smdd
-        ours = {"check": faceproof.check} | ({} if live else {"fast": fast})
-        times = milliseconds(theirs | ours, cases, 1 if "megapixel" in name else rounds)
+        theirs = tshirt if "depth" in cases[0] else smdd
+        least = 1 if "megapixel" in name else rounds
+        times = milliseconds(theirs | {"check": faceproof.check}, cases, least)
         label = min(theirs, key=times.get)
-        cells = [f"{times[each]:.1f} ({times[label] / times[each]:.1f}x)" for each in ours]
-        print(f"| {name} | {label} | {times[label]:.0f} | " + " | ".join([*cells, ""][:2]) + " |")
+        ours = f"{times['check']:.1f} ({times[label] / times['check']:.1f}x)"
+        print(f"| {name} | {label} | {times[label]:.0f} | {ours} |")
 
 
 def interfaces(inputs, rounds):

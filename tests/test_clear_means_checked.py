@@ -16,7 +16,10 @@ from tests.test_released_files import MODEL, STORED
 
 FAULTS = {
     "clear": ["honest.jpg"],
-    "attack": ["morph.jpg", "morph-beside-larger-face.jpg", "morph-on-form.pdf", "morph.dg2"],
+    "attack": [
+        "morph.jpg", "morph-beside-larger-face.jpg", "morph-on-form.pdf", "morph.dg2",
+        "morph-hair-hidden.jpg",
+    ],
     "inconclusive": ["honest-blurred.jpg", "drawing.png", "masked.jpg", "enlarged-thumbnail.jpg"],
     "attack inconclusive": [
         "morph-dark.jpg", "morph-overexposed.jpg", "morph-blurred.jpg", "morph-tight-crop.jpg",
@@ -123,9 +126,9 @@ def test_a_released_profile_serves_its_own_weights_and_no_others(clean):
 
 def test_a_replaced_folder_is_loaded_afresh_and_shadows_no_shipped_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(MODEL, "morph-fast")
-    assert load_detector("./morph-fast").name == "tiny-morph"
-    assert load_detector("./morph-fast") is load_detector("./morph-fast")
-    assert load_detector("morph-fast").name == "morph-fast"
-    shutil.copytree(SHIPPED_MODELS / "morph-fast", "morph-fast", dirs_exist_ok=True)
-    assert load_detector("./morph-fast").model == load_detector("morph-fast").model
+    shutil.copytree(MODEL, "morph")
+    assert load_detector("./morph").name == "tiny-morph"
+    assert load_detector("./morph") is load_detector("./morph")
+    assert load_detector("morph").name == "morph"
+    shutil.copytree(SHIPPED_MODELS / "morph", "morph", dirs_exist_ok=True)
+    assert load_detector("./morph").model == load_detector("morph").model

@@ -7,7 +7,7 @@ from faceproof.detectors.registry import load_detector
 from faceproof.faces.scene import find_faces
 from faceproof.media.images import read_image
 from faceproof.synth.morph_sets.morphing import morph
-from faceproof.types import Family, Verdict
+from faceproof.types import Family, Mode, Verdict
 
 
 @pytest.fixture(scope="module")
@@ -59,22 +59,14 @@ def test_real_photos_keep_the_published_error_rates(test_data):
     assert flagged("morphs/template", 4) >= 0.9
 
 
-def test_the_close_view_runs_only_where_it_could_matter(pictures, morphs):
+def test_neither_view_excuses_what_the_other_is_sure_of(pictures, morphs):
     detector = load_detector("morph")
 
-    def close_view_ran(picture):
-        face = find_faces(picture)[0]
-        crops = [view.cut(picture, face)[None] for view in (detector.wide, detector.close)]
-        return detector.network(*crops)[-1].size > 1
+    def score(wide, close):
+        shown = ((detector.wide, wide), (detector.close, close))
+        crops = [view.cut(rgb, find_faces(rgb)[0])[None] for view, rgb in shown]
+        return detector.network(*crops)[0].item()
 
-    assert all(map(close_view_ran, morphs))
-    assert not all(map(close_view_ran, pictures))
-
-
-def test_the_fast_model_agrees_on_plain_cases_and_settles_ghosting_in_one_view(pictures, morphs):
-    results = [faceproof.check(each, detectors=["morph-fast"]) for each in (*pictures, *morphs)]
-    assert [result.verdict for result in results] == [Verdict.CLEAR] * 8 + [Verdict.ATTACK] * 4
-    detector, face = load_detector("morph-fast"), find_faces(morphs[0])[0]
-    crops = [view.cut(morphs[0], face)[None] for view in (detector.wide, detector.close)]
-    _, ghosting, _, _, blend_map = detector.network(*crops)
-    assert ghosting > 8 and blend_map.size == 1
+    honest, morphed = pictures[1], morphs[0]
+    threshold = detector.thresholds[Mode.COLOUR]
+    assert score(honest, honest) < threshold < min(score(honest, morphed), score(morphed, honest))

@@ -45,6 +45,7 @@ def test_a_harmless_change_passes(name, portraits):
         ("noise, sigma 40", "too_noisy"),
         ("inverted grey", "not_a_photograph"),
         ("cartoon", "not_a_photograph"),
+        ("solarised", "not_a_photograph"),
         ("posterised, 4 levels", "too_compressed"),
         ("cropped to the face", "face_cropped"),
         ("skin-coloured mask", "mouth_covered"),

@@ -8,6 +8,7 @@ from faceproof.decision.verdicts import judge
 from faceproof.detectors import identity
 from faceproof.detectors.morph import differential
 from faceproof.detectors.morph.differential import Likeness, with_reference
+from faceproof.detectors.registry import load_detector
 from faceproof.faces.matching.dlib_resnet import dlib_resnet
 from faceproof.faces.scene import Scene, find_scene
 from faceproof.media.images import read_image
@@ -15,14 +16,11 @@ from faceproof.models import downloads
 from faceproof.synth.morph_sets.morphing import morph
 from faceproof.types import Capture, Family, Finding, Kind, Mode, Verdict
 
-THRESHOLDS = {
-    Mode.COLOUR: differential.NEUTRAL_SCORE,
-    Mode.REFERENCE: differential.REFERENCE_THRESHOLD,
-}
+THRESHOLDS = load_detector("morph").thresholds
 
 
 def single(margin, **details):
-    odds = np.exp(margin) * differential.NEUTRAL_SCORE / (1 - differential.NEUTRAL_SCORE)
+    odds = np.exp(margin) * THRESHOLDS[Mode.COLOUR] / (1 - THRESHOLDS[Mode.COLOUR])
     return Finding("morph", Family.MORPH, "m", Mode.COLOUR, float(odds / (1 + odds)), **details)
 
 

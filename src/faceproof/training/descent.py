@@ -215,7 +215,7 @@ def one_cycle(progress: float) -> float:
 def fit_by_gradient_descent(
     method: GradientMethod, train: TrainingSet, validation: CachedSet, work: Path
 ) -> nn.Module:
-    """The network of the epoch that did best on `validation`."""
+    """The network of the epoch that did best on `validation`, or of the last."""
     torch.manual_seed(method.recipe.seed)
     learner = Learner(method, train, validation, work)
     if not (work / CURVE_TABLE).exists():
@@ -243,15 +243,16 @@ def _trainer(learner: Learner) -> lightning.Trainer:
     gpus = torch.cuda.device_count()
     if 0 < gpus < settings.devices:
         raise InputError(f"{settings.devices} devices were asked for, but there are {gpus} GPUs")
+    monitor = None if settings.monitor == "last" else settings.monitor
     callbacks = [
         learner.timer,
         ModelCheckpoint(
-            work, "best", settings.monitor, save_weights_only=True, enable_version_counter=False
+            work, "best", monitor, save_weights_only=True, enable_version_counter=False
         ),
         ModelCheckpoint(work, "latest", enable_version_counter=False),
     ]
     if settings.patience:
-        callbacks.append(EarlyStopping(settings.monitor, patience=settings.patience))
+        callbacks.append(EarlyStopping(monitor or "val_loss", patience=settings.patience))
     if settings.averaging:
         callbacks.append(WeightAveraging(multi_avg_fn=get_ema_multi_avg_fn(settings.averaging)))
     if sys.stderr.isatty():

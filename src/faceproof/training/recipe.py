@@ -34,7 +34,8 @@ class Optimisation(Section):
     weight_decay: float = Field(default=0.0, ge=0)
     schedule: Literal["constant", "one-cycle"] = "constant"
     patience: int | None = Field(default=None, ge=1)
-    monitor: Literal["val_loss", "val_eer", "val_worst_eer"] = "val_loss"
+    # The epoch that is kept is the best by this measure, or the last.
+    monitor: Literal["val_loss", "val_eer", "val_worst_eer", "last"] = "val_loss"
     # Each step keeps this share of a running mean of the weights, which is what is exported.
     averaging: float | None = Field(default=None, gt=0, lt=1)
     # Going on from a model, the result keeps this share of its weights. That stops a short run on

@@ -12,24 +12,17 @@ from faceproof.faces.matching.dlib_resnet import WEIGHTS
 from faceproof.faces.scene import Scene
 from faceproof.types import Code, Face, Finding, Floats, Match, Mode
 
-REFERENCE_THRESHOLD = 0.5
+# Set on honest pairs from different sittings: see docs/reference.md.
+REFERENCE_THRESHOLD = 0.78
 
 # The mean face's descriptor and a logistic regression's terms, which tools/fit_likeness.py writes.
 LIKENESS_FILE = Path(__file__).with_name("likeness.json")
 LIKENESS = json.loads(LIKENESS_FILE.read_bytes())
 TYPICAL_FACE = np.array(LIKENESS["typical_face"])
-# The share of morphs assumed to leave no trace. It bounds how far a clean photo is believed.
-TRACELESS_SHARE = 0.3
+# The share of morphs assumed to leave no trace. It bounds how far the look of a photo is believed.
+TRACELESS_SHARE = 0.85
 
-# The photo's own score at which its traces speak neither for nor against a morph.
-NEUTRAL_SCORE = 0.79
-
-SETTINGS = {
-    "matcher": list(WEIGHTS),
-    "likeness": LIKENESS,
-    "traceless_share": TRACELESS_SHARE,
-    "neutral_score": NEUTRAL_SCORE,
-}
+SETTINGS = {"matcher": list(WEIGHTS), "likeness": LIKENESS, "traceless_share": TRACELESS_SHARE}
 
 PARTLY_THE_REFERENCE = "the photo is only partly like the reference, as a morph of two people is"
 
@@ -76,7 +69,7 @@ def with_reference(single: Finding, scene: Scene, face: Face) -> Finding:
 
 def combine(single: Finding, likeness: Likeness, match: Match) -> Finding:
     """Add the two log likelihood ratios."""
-    margin = _logit(single.score or 0) - _logit(NEUTRAL_SCORE)
+    margin = _logit(single.score or 0)
     traces = np.logaddexp(math.log(TRACELESS_SHARE), math.log(1 - TRACELESS_SHARE) + margin)
     measures = {
         **single.measures,

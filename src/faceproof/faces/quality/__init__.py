@@ -57,6 +57,7 @@ def _values(scene: Scene, face: Face) -> dict[str, float]:
         "IlluminationUniformity": patch.evenness,
         "Sharpness": patch.sharpness,
         "PupilContrast": patch.pupil_contrast,
+        "NaturalColour": patch.redness,
         "Shading": patch.shading,
         "CompressionArtifacts": patch.banding,
         "Pattern": patch.pattern,

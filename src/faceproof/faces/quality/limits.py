@@ -65,6 +65,7 @@ LIMITS = (
     QualityLimit("IlluminationUniformity", Code.TOO_DARK, 0.15, 0.1, 0.0),
     QualityLimit("Sharpness", Code.BLURRED, 2.0, 1.6, 1.2),
     QualityLimit("PupilContrast", Code.NOT_A_PHOTOGRAPH, -0.05, -0.1, -0.3),
+    QualityLimit("NaturalColour", Code.NOT_A_PHOTOGRAPH, -0.11, -1.0, -1.0),
     QualityLimit("Shading", Code.NOT_A_PHOTOGRAPH, 0.14, 0.05, 0.01),
     QualityLimit("PixelGrid", Code.PIXELATED, 0.33, 0.6, 1.0, at_most=True),
     QualityLimit("CompressionArtifacts", Code.TOO_COMPRESSED, 0.1, 0.4, 0.8, at_most=True),

@@ -144,6 +144,12 @@ class FacePatch:
         )
         return math.dist(upper / upper.sum(), lower / lower.sum())
 
+    @property
+    def redness(self) -> float:
+        """How far red leads the other channels of the skin, in shares of RGB. Grey has 0."""
+        skin = _at(self.rgb, self.points[FOREHEAD + NOSE_AND_CHEEKS]).mean(axis=0) + BLACK_OFFSET
+        return float((skin[0] - skin[1:].max()) / skin.sum())
+
     @cached_property
     def _steps(self) -> Floats:
         """The histogram of each pixel's steps to the next across and down, added up."""

@@ -19,6 +19,8 @@ PIXEL_MEAN, PIXEL_SPREAD = 0.45 * 255, 0.226 * 255
 BLENDING, GHOSTING = 0, 1
 # The most, in log-odds, that one view's doubt takes from the other's evidence of blending.
 DOUBT_LIMIT = 2.0
+# An underexposed photo is brightened until its brightest patch has this level.
+BRIGHTEST_LEVEL, MOST_GAIN, EXPOSURE_PATCH_PX = 210, 4, 4
 
 
 class MorphOptions(Section):
@@ -84,8 +86,9 @@ class TwoViews(nn.Module):
 
     def forward(self, wide: Tensor, close: Tensor) -> tuple[Tensor, ...]:
         """The score, the evidence of ghosting and of blending, and a heat map of each."""
-        far, far_patches, far_weights = self.wide(wide)
-        near, near_patches, _ = self.close(close)
+        gain = _exposure_gain(wide)
+        far, far_patches, far_weights = self.wide(gain * wide)
+        near, near_patches, _ = self.close(gain * close)
         ghosting = far[:, GHOSTING] + self.options.ghost_offset
         # A soft maximum: the mean of views that agree, and near the higher of two that do not.
         softness = DOUBT_LIMIT / math.log(2)
@@ -97,6 +100,13 @@ class TwoViews(nn.Module):
         blend_map = near_patches[..., BLENDING].sigmoid()
         # Halved, so that the surest morphs still differ in single precision.
         return (either / 2).sigmoid(), ghosting, blending, ghost_map, blend_map
+
+
+def _exposure_gain(pixels: Tensor) -> Tensor:
+    """Dim skin looks blended, which would count most against those whose skin is dark."""
+    patches = nn.functional.avg_pool2d(pixels.float().permute(0, 3, 1, 2), EXPOSURE_PATCH_PX)
+    brightest = patches.amax((1, 2, 3), keepdim=True).clamp(min=BRIGHTEST_LEVEL / MOST_GAIN)
+    return (BRIGHTEST_LEVEL / brightest).clamp(min=1)
 
 
 def _backbone(options: MorphOptions) -> nn.Module:
