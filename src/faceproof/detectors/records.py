@@ -31,6 +31,7 @@ class DetectorRecord:
 
 _RECORDS = (
     DetectorRecord("morph", "morph.views:MorphViews", "morph-views", True, PROBABILITY),
+    DetectorRecord("morph-fast", "morph.views:MorphViews", "morph-views", True, PROBABILITY),
     DetectorRecord(
         "presentation",
         "presentation.default:PresentationDetector",
